@@ -1,0 +1,330 @@
+/*
+ * lakeio: a native engine for streaming lakehouse tables.
+ *
+ * This header is the whole contract of liblakeio.so. Unless a function says otherwise:
+ *
+ * Results  It returns LAKEIO_OK or an error code, and puts the message in `call`. On an error it
+ *          writes no output parameter, and has committed nothing (but see LAKEIO_COMMIT_UNKNOWN).
+ * Text     Strings are UTF-8 and end in NUL. Input strings are only borrowed. Output strings
+ *          belong to the caller, who gives them to lakeio_free.
+ * JSON     Options and metadata are JSON. NULL stands for "{}". An unknown key in a request is
+ *          refused; later releases may add keys to a reply.
+ * Arrow    Rows cross as Arrow C streams or struct arrays. An input stream or array is consumed:
+ *          the function releases it before it returns, on success and on error, and keeps no
+ *          pointer into it. An input schema is only borrowed. Outputs belong to the caller, who
+ *          releases them from any thread; a batch outlives its stream and every handle.
+ * Handles  They are checked and never reused: a closed or wrong one gives LAKEIO_INVALID_INPUT.
+ * Threads  Any thread may make any call at any time. Calls on one writer take turns. A stream is
+ *          for one thread at a time, as Arrow specifies.
+ * Fork     In a child forked after the library was loaded, calls give LAKEIO_FORKED and release
+ *          callbacks free nothing. The library cannot be unloaded.
+ */
+#ifndef LAKEIO_H
+#define LAKEIO_H
+
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* The Arrow C data and stream interfaces, under the guards that their specification prescribes. */
+
+#ifndef ARROW_C_DATA_INTERFACE
+#define ARROW_C_DATA_INTERFACE
+
+#define ARROW_FLAG_DICTIONARY_ORDERED 1
+#define ARROW_FLAG_NULLABLE 2
+#define ARROW_FLAG_MAP_KEYS_SORTED 4
+
+struct ArrowSchema {
+  const char *format;
+  const char *name;
+  const char *metadata;
+  int64_t flags;
+  int64_t n_children;
+  struct ArrowSchema **children;
+  struct ArrowSchema *dictionary;
+  void (*release)(struct ArrowSchema *);
+  void *private_data;
+};
+
+struct ArrowArray {
+  int64_t length;
+  int64_t null_count;
+  int64_t offset;
+  int64_t n_buffers;
+  int64_t n_children;
+  const void **buffers;
+  struct ArrowArray **children;
+  struct ArrowArray *dictionary;
+  void (*release)(struct ArrowArray *);
+  void *private_data;
+};
+
+#endif
+
+#ifndef ARROW_C_STREAM_INTERFACE
+#define ARROW_C_STREAM_INTERFACE
+
+struct ArrowArrayStream {
+  int (*get_schema)(struct ArrowArrayStream *, struct ArrowSchema *out);
+  int (*get_next)(struct ArrowArrayStream *, struct ArrowArray *out);
+  const char *(*get_last_error)(struct ArrowArrayStream *);
+  void (*release)(struct ArrowArrayStream *);
+  void *private_data;
+};
+
+#endif
+
+/* ---- Basics ---- */
+
+/* Rises when functions or JSON keys are added. Nothing is ever removed or changed. */
+#define LAKEIO_ABI_VERSION 1
+
+enum lakeio_code {
+  LAKEIO_OK = 0,
+  LAKEIO_INVALID_INPUT = 1,    /* a bad argument, option, row or handle */
+  LAKEIO_NOT_FOUND = 2,        /* no such database, table, snapshot or file */
+  LAKEIO_ALREADY_EXISTS = 3,   /* the name is taken */
+  LAKEIO_CONFLICT = 4,         /* another operation came first; nothing was committed */
+  LAKEIO_COMMIT_UNKNOWN = 5,   /* the commit may have landed: commit the same write again */
+  LAKEIO_SNAPSHOT_EXPIRED = 6, /* the snapshot is no longer kept */
+  LAKEIO_CORRUPT = 7,          /* a file or the catalog is damaged */
+  LAKEIO_STORAGE_ERROR = 8,    /* the disk, the object store or the database failed or refused */
+  LAKEIO_CANCELLED = 9,        /* lakeio_cancel or lakeio_close ended the call */
+  LAKEIO_INTERNAL = 10,        /* a bug in lakeio; only this call or handle failed */
+  LAKEIO_FORKED = 11           /* the process is a forked child */
+};
+
+/* What a row means. The first four have the numbers of Flink's RowKind. */
+enum lakeio_change {
+  LAKEIO_INSERT = 0,        /* +I */
+  LAKEIO_UPDATE_BEFORE = 1, /* -U, a retraction */
+  LAKEIO_UPDATE_AFTER = 2,  /* +U */
+  LAKEIO_DELETE = 3,        /* -D, a retraction */
+  LAKEIO_FORGET = 4,        /* an explicit delete: the key starts afresh under every engine */
+  LAKEIO_SET = 5            /* an explicit update: this is the merged row, whatever came before */
+};
+
+/* A lake, a table, a writer or a cancel token. Zero is never a handle. */
+typedef uint64_t lakeio_handle;
+
+#define LAKEIO_MESSAGE_SIZE 2040
+
+/* The context of one call. Zero it before use. Passing NULL gives up the message. */
+typedef struct lakeio_call {
+  lakeio_handle cancel;              /* in: a token that can end this call, or 0 */
+  char message[LAKEIO_MESSAGE_SIZE]; /* out: the cause and the remedy, after an error */
+} lakeio_call;
+
+/* The LAKEIO_ABI_VERSION of the loaded library. It must be at least the one you built against. */
+int lakeio_abi_version(void);
+
+/* Frees a string that the library returned. NULL is allowed. */
+void lakeio_free(char *text);
+
+/*
+ * Describes the library:
+ *   {"version": "0.1.0", "format_version": 1, "handles": 3, "memory_bytes": 1048576}
+ * "handles" counts open handles, streams and unreleased batches. "memory_bytes" is the off-heap
+ * memory in use, including batches that the caller holds.
+ */
+int lakeio_info(char **info_json, lakeio_call *call);
+
+/*
+ * Closes any handle, after cancelling and awaiting the calls that run on it. Closing a writer
+ * discards the rows that it has not prepared. Closing a lake closes its tables and writers, and
+ * makes its streams fail with LAKEIO_CANCELLED.
+ */
+int lakeio_close(lakeio_handle handle, lakeio_call *call);
+
+/* Makes a token for lakeio_call.cancel. Closing a token does not cancel anything. */
+int lakeio_token_create(lakeio_handle *token, lakeio_call *call);
+
+/*
+ * Ends, with LAKEIO_CANCELLED, every present and future call that uses the token, and the streams
+ * that such calls returned. It does not wait. A commit that is already under way completes, and
+ * its call reports that.
+ */
+int lakeio_cancel(lakeio_handle token, lakeio_call *call);
+
+/*
+ * The lakeio_code behind the last failure of a stream that this library returned, or LAKEIO_OK.
+ * Arrow's callbacks can only return errno values. For consumers that take the stream away, the
+ * text of get_last_error starts with the class, as in "Corrupt: ...".
+ */
+int lakeio_stream_code(const struct ArrowArrayStream *stream);
+
+/* ---- Lakes and databases ---- */
+
+/*
+ * Opens a lake, and creates it if the warehouse is new.
+ *   {"warehouse": "/data/lake" or "s3://bucket/prefix",
+ *    "catalog": "sqlite:///absolute/path",       needed for a remote warehouse
+ *    "options": {"memory-limit": "1 GiB"},       lake options; the values are strings
+ *    "environment": {"AWS_REGION": "eu-west-1"}, replaces the process's AWS_* variables, which the
+ *                                                library sees only as they were when it was loaded
+ *    "lazy": true}                               open the catalog when first needed; for tasks
+ *                                                that only read splits
+ */
+int lakeio_connect(const char *config_json, lakeio_handle *lake, lakeio_call *call);
+
+/* Lists the databases in order: ["default", "shop"]. */
+int lakeio_database_list(lakeio_handle lake, char **names_json, lakeio_call *call);
+
+/* Creates a database. lakeio_table_create does so too, where it needs one. */
+int lakeio_database_create(lakeio_handle lake, const char *name, lakeio_call *call);
+
+/* Drops a database. One that holds tables, and "default", give LAKEIO_INVALID_INPUT. */
+int lakeio_database_drop(lakeio_handle lake, const char *name, lakeio_call *call);
+
+/* ---- Tables ---- */
+
+/* Lists the tables of a database, or of all if it is NULL, in order: ["shop.orders"]. */
+int lakeio_table_list(lakeio_handle lake, const char *database, char **names_json,
+                      lakeio_call *call);
+
+/*
+ * Creates and opens the table "db.table", or "table" in the database "default". `schema` is a
+ * struct of its columns; the metadata of each field is kept.
+ *   {"primary_key": ["id"], "partition_by": [], "options": {"bucket": "8"}, "comment": "..."}
+ */
+int lakeio_table_create(lakeio_handle lake, const char *name, const struct ArrowSchema *schema,
+                        const char *definition_json, lakeio_handle *table, lakeio_call *call);
+
+/* Opens a table. The handle always sees the table's latest state. */
+int lakeio_table_open(lakeio_handle lake, const char *name, lakeio_handle *table,
+                      lakeio_call *call);
+
+/* Drops a table and deletes its files. */
+int lakeio_table_drop(lakeio_handle lake, const char *name, lakeio_call *call);
+
+/*
+ * Gives the table's columns and its description. Either output may be NULL.
+ *   {"id": "<uuid>", "name": "shop.orders", "comment": "", "primary_key": ["id"],
+ *    "partition_by": [], "options": {...as they were set...},
+ *    "snapshot": 7,                    the latest; 0 before the first commit
+ *    "buckets": 4,                     0 for a keyless table
+ *    "merge_engine": "deduplicate",    "" for a keyless table
+ *    "uses_update_before": false}      whether a -U that its +U follows affects the result
+ */
+int lakeio_table_describe(lakeio_handle table, struct ArrowSchema *schema, char **description_json,
+                          lakeio_call *call);
+
+/*
+ * Streams facts about the table.
+ *   {"what": "snapshots"}             id, time, operation, added_files, removed_files, added_rows
+ *   {"what": "files", "snapshot": 3}  path, rows, bytes, bucket, run, snapshot; by default of the
+ *                                     latest snapshot
+ */
+int lakeio_table_inspect(lakeio_handle table, const char *request_json,
+                         struct ArrowArrayStream *out, lakeio_call *call);
+
+/*
+ * Merges runs into fewer files, which never changes what a scan returns. {"full": true} leaves
+ * one run in each bucket. Replies with the new snapshot, or with the latest if there was nothing
+ * to do: {"id": 8, "time_micros": 1767225600000000, "operation": "compact"}. Before the first
+ * commit the latest snapshot is {"id": 0, "time_micros": 0, "operation": ""}.
+ */
+int lakeio_table_compact(lakeio_handle table, const char *request_json, char **snapshot_json,
+                         lakeio_call *call);
+
+/* ---- Writing ---- */
+
+/*
+ * Opens a writer. Columns of its input match the table's by name.
+ *   {"change_column": "op"}  this input column is not stored; it holds "+I", "-U", "+U" or "-D",
+ *                            or integers of enum lakeio_change
+ *   {"change": 4}            every row has this lakeio_change; with LAKEIO_FORGET the input needs
+ *                            only the key columns
+ * After any error the writer has discarded its unprepared rows, and repeats the error.
+ */
+int lakeio_writer_open(lakeio_handle table, const char *options_json, lakeio_handle *writer,
+                       lakeio_call *call);
+
+/* Adds all rows of a stream. Its callbacks run on the calling thread. */
+int lakeio_writer_write(lakeio_handle writer, struct ArrowArrayStream *rows, lakeio_call *call);
+
+/* Adds one batch, a struct array. Its buffers are free for reuse when the call returns. */
+int lakeio_writer_write_batch(lakeio_handle writer, const struct ArrowSchema *schema,
+                              struct ArrowArray *batch, lakeio_call *call);
+
+/*
+ * The first phase of a commit: makes the rows added so far durable, but not visible. Replies with
+ * a staged write, a self-contained JSON object for lakeio_commit that any process may hold for
+ * later, or with NULL if there were no rows. The writer then starts on its next write.
+ */
+int lakeio_writer_prepare(lakeio_handle writer, char **staged_json, lakeio_call *call);
+
+/* Both phases at once. Replies with a snapshot, as lakeio_table_compact does. */
+int lakeio_writer_commit(lakeio_handle writer, char **snapshot_json, lakeio_call *call);
+
+/*
+ * The second phase: publishes a JSON array of staged writes in one transaction. The writes of one
+ * table become one snapshot, in which they apply in the array's order. A write that is already
+ * committed is passed over, so repeating a commit is safe. Replies with an array that holds, for
+ * each write, the snapshot that published it.
+ */
+int lakeio_commit(lakeio_handle lake, const char *staged_json, char **snapshots_json,
+                  lakeio_call *call);
+
+/* Gives up a JSON array of staged writes and deletes their files. Committed ones are left alone. */
+int lakeio_abort(lakeio_handle lake, const char *staged_json, lakeio_call *call);
+
+/* ---- Reading ---- */
+
+/*
+ * Streams the merged rows of one snapshot.
+ *   {"columns": ["id", "qty"],  by default all; [] gives batches with rows but no columns
+ *    "filter": "qty > 0",       SQL WHERE text
+ *    "snapshot": 3,             by default the latest; 0 is the empty table
+ *    "limit": 10}
+ * Every array has offset 0, and is of the type that lakeio_table_describe gives: strings, binaries,
+ * lists and maps have 32-bit offsets (the first need not be 0), and decimals have 128 bits. The
+ * validity buffer is NULL where there is no NULL. A keyed table's rows come in no fixed order.
+ */
+int lakeio_scan(lakeio_handle table, const char *scan_json, struct ArrowArrayStream *out,
+                lakeio_call *call);
+
+/* Counts the rows that lakeio_scan would return. */
+int lakeio_scan_count(lakeio_handle table, const char *scan_json, int64_t *rows, lakeio_call *call);
+
+/*
+ * Divides a scan into splits that can be read apart. A limit applies to each split.
+ *   {"snapshot": 7, "splits": [{"rows": 1000, "bytes": 65536, ...}]}
+ * A split is self-contained and holds no secret. Its "rows" and "bytes" are as stored, before the
+ * merge and the filter; its other keys are private.
+ */
+int lakeio_scan_plan(lakeio_handle table, const char *scan_json, char **plan_json,
+                     lakeio_call *call);
+
+/*
+ * Streams one split without the catalog, leaving out its first `skip_rows` rows. A split always
+ * gives the same rows in the same order, so a reader can resume from a count.
+ */
+int lakeio_split_read(lakeio_handle lake, const char *split_json, int64_t skip_rows,
+                      struct ArrowArrayStream *out, lakeio_call *call);
+
+/* ---- Plain Parquet files, with no catalog ---- */
+
+/*
+ * Streams any Parquet file, in its order. All but "uri" is optional, and as for lakeio_scan and
+ * lakeio_connect.
+ *   {"uri": "s3://b/k.parquet", "columns": [...], "filter": "...", "limit": 10,
+ *    "options": {...}, "environment": {...}}
+ */
+int lakeio_parquet_read(const char *request_json, struct ArrowArrayStream *out, lakeio_call *call);
+
+/*
+ * Writes a stream as one Parquet file, which appears, or replaces the old one, only when whole.
+ *   {"uri": "out.parquet", "compression": "zstd", "options": {...}, "environment": {...}}
+ */
+int lakeio_parquet_write(const char *request_json, struct ArrowArrayStream *rows,
+                         lakeio_call *call);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
