@@ -1,0 +1,56 @@
+version: "2"
+
+run:
+  allow-serial-runners: true
+
+linters:
+  default: standard
+  enable:
+    - asasalint
+    - bidichk
+    - bodyclose
+    - copyloopvar
+    - durationcheck
+    - errorlint
+    - gocheckcompilerdirectives
+    - gocritic
+    - intrange
+    - makezero
+    - misspell
+    - modernize
+    - nilerr
+    - nilnesserr
+    - nolintlint
+    - revive
+    - rowserrcheck
+    - testifylint
+    - unconvert
+    - usestdlibvars
+    - usetesting
+    - wastedassign
+  settings:
+    gocritic:
+      # cgo's generated code trips this check.
+      disabled-checks: [dupSubExpr]
+    misspell:
+      ignore-rules: [cancelled, cancelling]
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+  exclusions:
+    presets: [std-error-handling]
+    rules:
+      # cgo wants an exported function's comment to end in //export, and the header documents it.
+      - path: ^capi/
+        linters: [revive]
+        text: "^(var-naming|exported):"
+
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [lakeio]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

@@ -1,0 +1,43 @@
+#!/usr/bin/env bash
+# Builds, tests and measures lakeio. Products go to dist/, tools and caches to .build/.
+set -euo pipefail
+
+cd "$(dirname "${BASH_SOURCE[0]}")"
+source scripts/tools.sh
+source scripts/products.sh
+source scripts/servers.sh
+source scripts/test.sh
+source scripts/lint.sh
+source scripts/run.sh
+
+usage() {
+  cat <<'TEXT'
+Usage: ./build.sh [COMMAND]
+
+  (none)                        build everything into dist/
+  native | jars | wheel         build one product
+  test [go|c|python|java|all]   run the tests; "all" adds fuzzing and Flink 1.20
+  lint [go|c|python|java|shell] check layout, types and likely bugs
+  format [go|c|python|java|shell]
+  demo                          fold a year of flights with Flink, and read them with pandas
+  bench [NAME] [--scale S]      compare with Polars, PyArrow and DuckDB; see bench --help
+TEXT
+}
+
+command=${1:-dist}
+shift || true
+case $command in
+  dist) build_dist ;;
+  native) build_native ;;
+  jars) build_jars ;;
+  wheel) build_wheel ;;
+  test) run_tests "$@" ;;
+  lint | format) for_languages "$command" "$@" ;;
+  demo) run_demo ;;
+  bench) run_bench "$@" ;;
+  help | -h | --help) usage ;;
+  *)
+    usage >&2
+    die "unknown command '$command'"
+    ;;
+esac

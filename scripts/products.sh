@@ -1,0 +1,41 @@
+# shellcheck shell=bash
+# Builds the contents of dist/.
+
+# publish FILE NAME renames into place, because overwriting a mapped library crashes its users.
+publish() {
+  mkdir -p "$DIST"
+  cp "$1" "$DIST/.$2.$$"
+  mv "$DIST/.$2.$$" "$DIST/$2"
+}
+
+build_native() {
+  [[ ${native_is_built:-} ]] && return
+  need go cc
+  step "Building dist/liblakeio.so"
+  scripts/compile-library.sh "$BUILD/native/liblakeio.so"
+  publish "$BUILD/native/liblakeio.so" liblakeio.so
+  publish include/lakeio.h lakeio.h
+  export LAKEIO_LIBRARY=$DIST/liblakeio.so
+  native_is_built=1
+}
+
+build_jars() {
+  build_native
+  step "Building dist/lakeio-flink.jar"
+  maven --quiet package -Dmaven.test.skip=true
+  publish java/flink/target/lakeio-flink.jar lakeio-flink.jar
+}
+
+build_wheel() {
+  build_native
+  install_python_tools
+  step "Building the wheel"
+  rm -f "$DIST"/lakeio-*.whl
+  "$VENV/python" -m build --wheel --no-isolation --outdir "$DIST" .
+}
+
+build_dist() {
+  need go cc java javac mvn python3
+  build_jars
+  build_wheel
+}

@@ -1,0 +1,94 @@
+# shellcheck shell=bash
+# Runs the tests. Arguments after the name of a suite go to its runner.
+
+test_go() {
+  need go cc
+  step "Go tests"
+  (($#)) || set -- ./...
+  go test -race "$@"
+}
+
+test_fuzz() {
+  local file target
+  while IFS=: read -r file target; do
+    step "Fuzzing ${target#func } in $(dirname "$file")"
+    go test "./$(dirname "$file")" -run '^$' -fuzz "^${target#func }\$" \
+      -fuzztime "${LAKEIO_FUZZ_TIME:-30s}" </dev/null
+  done < <(grep -rEo --include='*_test.go' '^func Fuzz\w+' native capi)
+}
+
+# compile_c PROGRAM SOURCE... links against dist/, as a user's program would.
+compile_c() {
+  cc -std=c99 -Wall -Wextra -Werror -pedantic -g -I "$DIST" -o "$@" \
+    -L "$DIST" -llakeio -Wl,-rpath,"$DIST" -pthread
+}
+
+check_exports() {
+  local declared exported
+  declared=$(cc -E -P include/lakeio.h | grep -oE '\blakeio_\w+\(' | tr -d '(' | sort)
+  exported=$(nm --dynamic --defined-only "$DIST/liblakeio.so" | awk '{print $3}' | sort)
+  diff <(echo "$declared") <(echo "$exported") ||
+    die "the library's exports (>) differ from the functions of lakeio.h (<)"
+  (($(wc -l <<<"$declared") <= 40)) || die "lakeio.h declares more than 40 functions"
+  echo "ok   the exports are the $(wc -l <<<"$declared") functions of lakeio.h"
+}
+
+test_c() {
+  need cc nm
+  build_native
+  step "C tests"
+  local work=$BUILD/ctest
+  rm -rf "$work"
+  mkdir -p "$work"
+  check_exports
+
+  compile_c "$work/upsert" examples/c/upsert.c
+  "$work/upsert" "$work/example" | sort | diff examples/c/upsert.expected - ||
+    die "examples/c/upsert.c did not print examples/c/upsert.expected"
+  echo "ok   examples/c/upsert.c"
+
+  compile_c "$work/ctest" capi/ctest/*.c
+  "$work/ctest" "$work" "$@"
+}
+
+test_python() {
+  need git
+  build_native
+  install_python_tools
+  step "Python tests"
+  "$VENV/python" -m pytest "$@"
+}
+
+test_java() {
+  build_native
+  install_flink "$FLINK_VERSION" "$BUILD/flink"
+  step "Java tests on Flink $FLINK_VERSION"
+  maven verify "$@"
+}
+
+test_old_flink() {
+  step "Java tests on Flink $OLD_FLINK_VERSION"
+  local status=0
+  maven "-Dflink.version=$OLD_FLINK_VERSION" clean test || status=$?
+  # Classes compiled against the old Flink must not reach a later jar.
+  maven --quiet clean
+  return "$status"
+}
+
+run_tests() {
+  local suite suites
+  case ${1:-} in
+    "") suites=(go c python java) ;;
+    all) suites=(go c python java old_flink fuzz) ;;
+    go | c | python | java | fuzz) suites=("$1") ;;
+    *) die "no test suite is named '$1'; choose go, c, python, java, fuzz or all" ;;
+  esac
+  shift || true
+  ((${#suites[@]} == 1)) || need go cc nm git java javac mvn python3
+  [[ ${suites[*]} == c || ${suites[*]} == fuzz ]] || start_minio
+  for suite in "${suites[@]}"; do
+    "test_$suite" "$@"
+  done
+  step "Passed: ${suites[*]}"
+  report_skipped
+}
