@@ -1,0 +1,104 @@
+package catalog
+
+import (
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+	"modernc.org/sqlite"
+	sqlite3 "modernc.org/sqlite/lib"
+)
+
+// dialect holds all that differs between the databases once they are connected. Both take $1, $2
+// as placeholders.
+type dialect struct {
+	// types spells the column types of the migrations.
+	types *strings.Replacer
+	// beginRead starts a transaction that sees one state throughout. beginWrite starts one in
+	// which each statement sees all that was committed before it.
+	beginRead, beginWrite string
+	// rowLock ends a SELECT, and holds its rows until the transaction ends.
+	rowLock string
+	// migrationLock, if any, excludes other migrations when there may be no row to lock yet.
+	migrationLock string
+	// listTables names the SQL tables that are ours, or that have no business being there.
+	listTables string
+	// setUp, if any, runs outside a transaction, once the database is known to be new or ours.
+	setUp string
+
+	// writers is how many transactions of one Catalog may take locks at once.
+	writers int
+	// batch is the most rows that one statement names. Batches only save round trips.
+	batch int
+
+	// busy reports an error that goes away if the transaction starts again. It is retried after
+	// about pause, for as long as patience, or without end if that is zero.
+	busy            func(error) bool
+	pause, patience time.Duration
+	// damaged reports an error that means that the stored data or the SQL tables are wrong.
+	damaged func(error) bool
+}
+
+var sqliteDialect = dialect{
+	types:     strings.NewReplacer("{text}", "TEXT", "{bytes}", "BLOB"),
+	beginRead: "BEGIN",
+	// This locks the whole file, which stands in for every other lock.
+	beginWrite: "BEGIN IMMEDIATE",
+	listTables: "SELECT name FROM sqlite_schema WHERE type = 'table'",
+	setUp:      "PRAGMA journal_mode = WAL",
+	writers:    1,
+	batch:      1,
+	busy:       sqliteCodeIn(sqlite3.SQLITE_BUSY, sqlite3.SQLITE_PROTOCOL),
+	pause:      4 * time.Millisecond,
+	// Our statements are fixed, so SQLITE_ERROR means that a table or a column is missing.
+	damaged: sqliteCodeIn(
+		sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CONSTRAINT),
+}
+
+var postgresDialect = dialect{
+	types:     strings.NewReplacer("{text}", `TEXT COLLATE "C"`, "{bytes}", "BYTEA"),
+	beginRead: "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",
+	// The timeout frees the locks of a client that vanished.
+	beginWrite: "BEGIN ISOLATION LEVEL READ COMMITTED; " +
+		"SET LOCAL idle_in_transaction_session_timeout = '60s'",
+	rowLock: " FOR UPDATE",
+	// The number is "lakeio" in ASCII.
+	migrationLock: "SELECT pg_advisory_xact_lock(119165669435759)",
+	listTables: `SELECT tablename FROM pg_catalog.pg_tables
+		WHERE schemaname = current_schema() AND starts_with(tablename, 'lakeio_')`,
+	writers: 4,
+	batch:   64,
+	busy: postgresCodeIn(
+		"40001", // serialization_failure
+		"40P01", // deadlock_detected
+		"53300", // too_many_connections
+		"55P03", // lock_not_available
+		"57P03", // cannot_connect_now
+	),
+	pause:    200 * time.Millisecond,
+	patience: time.Minute,
+	damaged: postgresCodeIn(
+		"23505", // unique_violation
+		"42703", // undefined_column
+		"42P01", // undefined_table
+		"XX001", // data_corrupted
+		"XX002", // index_corrupted
+	),
+}
+
+func sqliteCodeIn(codes ...int) func(error) bool {
+	return func(err error) bool {
+		const primaryCode = 0xff
+		cause, ok := errors.AsType[*sqlite.Error](err)
+		return ok && slices.Contains(codes, cause.Code()&primaryCode)
+	}
+}
+
+func postgresCodeIn(codes ...string) func(error) bool {
+	return func(err error) bool {
+		cause, ok := errors.AsType[*pgconn.PgError](err)
+		return ok && slices.Contains(codes, cause.Code)
+	}
+}

@@ -1,0 +1,233 @@
+package catalog
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+
+	"github.com/google/uuid"
+
+	"lakeio/native/internal/errs"
+)
+
+// MaxDefinitionBytes limits the document of a definition.
+const MaxDefinitionBytes = 16 << 20
+
+// Definition is one version of a table's fields, key, partitioning and options. It never changes.
+type Definition struct {
+	Version  DefinitionVersion
+	Document json.RawMessage
+}
+
+// Table is a table as it was when it was read.
+type Table struct {
+	ID   TableID
+	Name Name
+	// Definition is the current one.
+	Definition Definition
+	// Buckets is the number of buckets in each partition, or 0 if the rows have no order.
+	Buckets      int
+	LastSnapshot SnapshotID
+
+	lastTimeMicros int64
+}
+
+// The document is not joined in: after waiting for the row's lock, PostgreSQL would pair the new
+// row with the old state of the other table.
+const (
+	selectTable = `SELECT id, database_name, name, definition_version, buckets, last_snapshot,
+		last_time_micros, (SELECT format_version FROM lakeio_catalog) FROM lakeio_tables`
+	selectTableByID   = selectTable + " WHERE id = $1"
+	selectTableByName = selectTable + " WHERE database_name = $1 AND name = $2"
+	selectDefinition  = "SELECT document FROM lakeio_definitions WHERE table_id = $1 AND version = $2"
+)
+
+// CreateTable creates a table, and its database if needed. The JSON document becomes definition 1,
+// and is kept byte for byte.
+func (c *Catalog) CreateTable(ctx context.Context, name Name, document json.RawMessage, buckets int) (Table, error) {
+	if err := name.check(); err != nil {
+		return Table{}, err
+	}
+	if err := checkText("table definition", string(document), MaxDefinitionBytes); err != nil {
+		return Table{}, err
+	}
+	if !json.Valid(document) || buckets < 0 {
+		return Table{}, errs.New(errs.InvalidInput,
+			"the table %q needs a definition in JSON and a bucket count that is not negative", name)
+	}
+	table := Table{
+		ID:         TableID(uuid.NewString()),
+		Name:       name,
+		Definition: Definition{Version: 1, Document: document},
+		Buckets:    buckets,
+	}
+	err := c.write(ctx, func(tx *transaction) error {
+		return tx.createTable(ctx, table)
+	}, func(ctx context.Context, tx *transaction) (bool, error) {
+		return tx.tableExists(ctx, table.ID)
+	})
+	if err != nil {
+		return Table{}, err
+	}
+	return table, nil
+}
+
+func (tx *transaction) createTable(ctx context.Context, table Table) error {
+	if err := tx.lockNames(ctx); err != nil {
+		return err
+	}
+	switch _, err := tx.tableByName(ctx, table.Name, ""); {
+	case err == nil:
+		return errs.New(errs.AlreadyExists, "the table %q already exists", table.Name)
+	case !errors.Is(err, errs.NotFound):
+		return err
+	}
+	if err := tx.exec(ctx, insertDatabase, table.Name.Database); err != nil {
+		return err
+	}
+	err := tx.exec(ctx, "INSERT INTO lakeio_definitions (table_id, version, document) VALUES ($1, $2, $3)",
+		table.ID, table.Definition.Version, string(table.Definition.Document))
+	if err != nil {
+		return err
+	}
+	return tx.exec(ctx, `INSERT INTO lakeio_tables
+		(id, database_name, name, definition_version, buckets, last_snapshot, last_time_micros)
+		VALUES ($1, $2, $3, $4, $5, 0, 0)`,
+		table.ID, table.Name.Database, table.Name.Table, table.Definition.Version, table.Buckets)
+}
+
+// Table returns the table of that name, or errs.NotFound.
+func (c *Catalog) Table(ctx context.Context, name Name) (table Table, err error) {
+	err = c.read(ctx, func(tx *transaction) error {
+		if table, err = tx.tableByName(ctx, name, ""); err != nil {
+			return err
+		}
+		return tx.loadDefinition(ctx, table.ID, &table.Definition)
+	})
+	return table, err
+}
+
+// TableByID returns the table of that id, or errs.NotFound.
+func (c *Catalog) TableByID(ctx context.Context, id TableID) (table Table, err error) {
+	err = c.read(ctx, func(tx *transaction) error {
+		if table, err = tx.tableByID(ctx, id, ""); err != nil {
+			return err
+		}
+		return tx.loadDefinition(ctx, table.ID, &table.Definition)
+	})
+	return table, err
+}
+
+// Tables lists the tables of a database, or of all if it is "", by database and then by name.
+func (c *Catalog) Tables(ctx context.Context, database string) (names []Name, err error) {
+	query, args := "SELECT database_name, name FROM lakeio_tables", []any(nil)
+	if database != "" {
+		if err := checkDatabaseName(database); err != nil {
+			return nil, err
+		}
+		query, args = query+" WHERE database_name = $1", []any{database}
+	}
+	err = c.read(ctx, func(tx *transaction) error {
+		if database != "" {
+			switch exists, err := tx.hasDatabase(ctx, database); {
+			case err != nil:
+				return err
+			case !exists:
+				return noDatabase(database)
+			}
+		}
+		var name Name
+		names = nil
+		return tx.each(ctx, query+" ORDER BY database_name, name", args,
+			[]any{&name.Database, &name.Table}, func() { names = append(names, name) })
+	})
+	return names, err
+}
+
+// DropTable forgets a table with its history and its writes. It returns the table, so that the
+// caller can then delete its folder.
+func (c *Catalog) DropTable(ctx context.Context, name Name) (table Table, err error) {
+	err = c.write(ctx, func(tx *transaction) error {
+		if err := tx.lockNames(ctx); err != nil {
+			return err
+		}
+		if table, err = tx.tableByName(ctx, name, c.dialect.rowLock); err != nil {
+			return err
+		}
+		if err := tx.loadDefinition(ctx, table.ID, &table.Definition); err != nil {
+			return err
+		}
+		for _, owned := range []string{"lakeio_files", "lakeio_writes", "lakeio_snapshots", "lakeio_definitions"} {
+			if err := tx.exec(ctx, "DELETE FROM "+owned+" WHERE table_id = $1", table.ID); err != nil {
+				return err
+			}
+		}
+		return tx.exec(ctx, "DELETE FROM lakeio_tables WHERE id = $1", table.ID)
+	}, func(ctx context.Context, tx *transaction) (bool, error) {
+		exists, err := tx.tableExists(ctx, table.ID)
+		return !exists, err
+	})
+	if err != nil {
+		return Table{}, err
+	}
+	return table, nil
+}
+
+// tableExists answers once every creation and drop that is under way has ended.
+func (tx *transaction) tableExists(ctx context.Context, id TableID) (bool, error) {
+	if err := tx.lockNames(ctx); err != nil {
+		return false, err
+	}
+	_, found, err := tx.findTable(ctx, selectTableByID, id)
+	return found, err
+}
+
+// lockTable takes the table's lock, and returns the table without its document.
+func (tx *transaction) lockTable(ctx context.Context, id TableID) (Table, error) {
+	return tx.tableByID(ctx, id, tx.dialect.rowLock)
+}
+
+func (tx *transaction) tableByID(ctx context.Context, id TableID, lock string) (Table, error) {
+	if err := id.check(); err != nil {
+		return Table{}, err
+	}
+	table, found, err := tx.findTable(ctx, selectTableByID+lock, id)
+	if err == nil && !found {
+		err = errs.New(errs.NotFound, "there is no table with the id %s: it was dropped, or belongs to another lake", id)
+	}
+	return table, err
+}
+
+func (tx *transaction) tableByName(ctx context.Context, name Name, lock string) (Table, error) {
+	if err := name.check(); err != nil {
+		return Table{}, err
+	}
+	table, found, err := tx.findTable(ctx, selectTableByName+lock, name.Database, name.Table)
+	if err == nil && !found {
+		err = errs.New(errs.NotFound, "there is no table %q", name)
+	}
+	return table, err
+}
+
+func (tx *transaction) findTable(ctx context.Context, query string, args ...any) (t Table, found bool, err error) {
+	var format int
+	found, err = tx.one(ctx, query, args, &t.ID, &t.Name.Database, &t.Name.Table,
+		&t.Definition.Version, &t.Buckets, &t.LastSnapshot, &t.lastTimeMicros, &format)
+	if err != nil || !found {
+		return Table{}, false, err
+	}
+	// The id names a folder that a drop deletes.
+	if t.ID.check() != nil {
+		return Table{}, false, tx.corruptf("the table %q has the id %.80q", t.Name, t.ID)
+	}
+	return t, true, tx.checkFormat(format, FormatVersion)
+}
+
+// loadDefinition fills in the document of the definition's version.
+func (tx *transaction) loadDefinition(ctx context.Context, table TableID, definition *Definition) error {
+	found, err := tx.one(ctx, selectDefinition, []any{table, definition.Version}, (*[]byte)(&definition.Document))
+	if err == nil && !found {
+		err = tx.corruptf("definition %d of the table %s is missing", definition.Version, table)
+	}
+	return err
+}
