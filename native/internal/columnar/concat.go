@@ -1,8 +1,6 @@
 package columnar
 
 import (
-	"math"
-
 	"lakeio/native/internal/errs"
 	"lakeio/native/internal/offheap"
 	"lakeio/native/internal/schema"
@@ -36,7 +34,7 @@ func Concat(arena *offheap.Arena, parts ...*Column) (*Column, error) {
 		total += to - from
 	}
 	if parts[0].Offsets != nil {
-		if total > math.MaxInt32 {
+		if total > maxOffset {
 			return nil, ErrTooLarge
 		}
 		out.Offsets = concatOffsets(arena, parts, out.Len)

@@ -1,0 +1,252 @@
+package columnar
+
+import (
+	"sync"
+
+	"lakeio/native/internal/offheap"
+	"lakeio/native/internal/parallel"
+	"lakeio/native/internal/schema"
+)
+
+// Pick names one row of one of several sources.
+type Pick struct{ Source, Row uint32 }
+
+// Gather copies the picked rows of one or more columns of a type into the arena.
+func Gather(arena *offheap.Arena, sources []*Column, picks []Pick) (*Column, error) {
+	out := &Column{Type: sources[0].Type, Len: len(picks)}
+	if anyValidity(sources) {
+		out.Valid = gatherValid(arena, sources, picks)
+	}
+	var err error
+	switch out.Type.Kind {
+	case schema.String, schema.Binary:
+		err = gatherBytes(arena, out, sources, picks)
+	case schema.List, schema.Map:
+		if picks, err = gatherRanges(arena, out, sources, picks); err == nil {
+			err = gatherChildren(arena, out, sources, picks)
+		}
+	case schema.Struct:
+		err = gatherChildren(arena, out, sources, picks)
+	default:
+		gatherFixed(arena, out, sources, picks)
+	}
+	return out, err
+}
+
+// GatherBatch gathers every column, on the idle threads of the pool. sources[c] lists the sources
+// of column c.
+func GatherBatch(budget *offheap.Budget, pool *parallel.Pool, sources [][]*Column, picks []Pick) (*Batch, error) {
+	return Build(budget, pool, len(picks), len(sources), func(arena *offheap.Arena, c int) (*Column, error) {
+		return Gather(arena, sources[c], picks)
+	})
+}
+
+// Build makes a batch in a new arena, one column at a time, on the idle threads of the pool.
+func Build(
+	budget *offheap.Budget, pool *parallel.Pool, rows, columns int,
+	column func(arena *offheap.Arena, c int) (*Column, error),
+) (*Batch, error) {
+	out := &Batch{Len: rows, Columns: make([]*Column, columns), Arena: budget.NewArena()}
+	build := func(c int) (err error) {
+		out.Columns[c], err = column(out.Arena, c)
+		return err
+	}
+	var err error
+	if rows < minParallelRows {
+		err = parallel.Each(columns, 1, build)
+	} else {
+		err = pool.For(columns, build)
+	}
+	if err != nil {
+		out.Release()
+		return nil, err
+	}
+	return out, nil
+}
+
+// Below this many rows, waking a thread costs more than it saves.
+const minParallelRows = 2048
+
+// Transpose lists, for each of the first n columns, that column of every batch.
+func Transpose(batches []*Batch, n int) [][]*Column {
+	sources := make([][]*Column, n)
+	for c := range sources {
+		sources[c] = make([]*Column, len(batches))
+		for i, b := range batches {
+			sources[c][i] = b.Columns[c]
+		}
+	}
+	return sources
+}
+
+// ones stands in for the validity of a source that has none.
+var ones = sync.OnceValue(func() []byte {
+	b := make([]byte, 1<<16)
+	Fill(b, 1)
+	return b
+})
+
+func gatherValid(arena *offheap.Arena, sources []*Column, picks []Pick) []byte {
+	tables := make([][]byte, len(sources))
+	filled := ones()
+	for i, s := range sources {
+		if tables[i] = s.Valid; s.Valid == nil {
+			if s.Len > len(filled) {
+				filled = arena.Bytes(s.Len)
+				Fill(filled, 1)
+			}
+			tables[i] = filled
+		}
+	}
+	valid := arena.Bytes(len(picks))
+	pickValues(valid, tables, picks)
+	return valid
+}
+
+func gatherFixed(arena *offheap.Arena, out *Column, sources []*Column, picks []Pick) {
+	width := out.Type.Width()
+	out.Data = arena.Bytes(len(picks) * width)
+	switch width {
+	case 1:
+		gatherAs[uint8](out, sources, picks)
+	case 2:
+		gatherAs[uint16](out, sources, picks)
+	case 4:
+		gatherAs[uint32](out, sources, picks)
+	case 8:
+		gatherAs[uint64](out, sources, picks)
+	case 16:
+		gatherAs[[16]byte](out, sources, picks)
+	default:
+		for i, p := range picks {
+			copy(out.Data[i*width:], sources[p.Source].Data[int(p.Row)*width:][:width])
+		}
+	}
+}
+
+func gatherAs[T any](out *Column, sources []*Column, picks []Pick) {
+	pickValues(Values[T](out), Tables[T](sources), picks)
+}
+
+// Tables views each of the fixed-width columns as values of T.
+func Tables[T any](columns []*Column) [][]T {
+	tables := make([][]T, len(columns))
+	for i, c := range columns {
+		tables[i] = Values[T](c)
+	}
+	return tables
+}
+
+func pickValues[T any](out []T, tables [][]T, picks []Pick) {
+	out = out[:len(picks)]
+	for i, p := range picks {
+		out[i] = tables[p.Source][p.Row]
+	}
+}
+
+var startsPool = sync.Pool{New: func() any { return new([]int32) }}
+
+// gatherBytes makes two passes, for the offsets and then for the bytes. Neither has a load that
+// depends on another miss, so after a sort the processor keeps many misses in flight.
+func gatherBytes(arena *offheap.Arena, out *Column, sources []*Column, picks []Pick) error {
+	scratch, _ := startsPool.Get().(*[]int32)
+	defer startsPool.Put(scratch)
+	if cap(*scratch) < len(picks) {
+		*scratch = make([]int32, len(picks))
+	}
+	starts := (*scratch)[:len(picks)]
+
+	out.Offsets = offheap.Make[int32](arena, len(picks)+1)
+	total, longest := locate(out.Offsets, starts, sources, picks)
+	if total > maxOffset {
+		return ErrTooLarge
+	}
+	out.Data = arena.Bytes(total)
+	if haveSlack(sources) {
+		moveValues(out, starts, longest, sources, picks)
+	} else {
+		copyValues(out, starts, sources, picks)
+	}
+	return nil
+}
+
+// locate fills in the output's offsets and where each picked value starts in its source.
+func locate(offsets, starts []int32, sources []*Column, picks []Pick) (total int, longest int32) {
+	tables := make([][]int32, len(sources))
+	for i, s := range sources {
+		tables[i] = s.Offsets
+	}
+	offsets[0] = 0
+	ends := offsets[1:][:len(picks)]
+	starts = starts[:len(picks)]
+	for i, p := range picks {
+		table := tables[p.Source]
+		end := table[int(p.Row)+1]
+		start := table[p.Row]
+		total += int(end - start)
+		longest = max(longest, end-start)
+		starts[i], ends[i] = start, int32(total)
+	}
+	return total, longest
+}
+
+func haveSlack(sources []*Column) bool {
+	for _, s := range sources {
+		if cap(s.Data)-int(s.Offsets[s.Len]) < offheap.Slack {
+			return false
+		}
+	}
+	return true
+}
+
+// copyValues is the plain twin of moveValues.
+func copyValues(out *Column, starts []int32, sources []*Column, picks []Pick) {
+	for i, p := range picks {
+		copy(out.Data[out.Offsets[i]:out.Offsets[i+1]], sources[p.Source].Data[starts[i]:])
+	}
+}
+
+// gatherRanges sets the offsets of a list or a map, and returns the picks of its children.
+func gatherRanges(arena *offheap.Arena, out *Column, sources []*Column, picks []Pick) ([]Pick, error) {
+	out.Offsets = offheap.Make[int32](arena, len(picks)+1)
+	starts := make([]int32, len(picks))
+	total, _ := locate(out.Offsets, starts, sources, picks)
+	if total > maxOffset {
+		return nil, ErrTooLarge
+	}
+	inner := make([]Pick, total)
+	for i, p := range picks {
+		row := uint32(starts[i])
+		for j := out.Offsets[i]; j < out.Offsets[i+1]; j++ {
+			inner[j] = Pick{p.Source, row}
+			row++
+		}
+	}
+	return inner, nil
+}
+
+func gatherChildren(arena *offheap.Arena, out *Column, sources []*Column, picks []Pick) error {
+	children := make([]*Column, len(sources))
+	for i := range out.Type.Fields {
+		for j, s := range sources {
+			children[j] = s.Children[i]
+		}
+		child, err := Gather(arena, children, picks)
+		if err != nil {
+			return err
+		}
+		out.Children = append(out.Children, child)
+	}
+	return nil
+}
+
+// Selected appends a pick from source 0 for each row whose mask is 1. The others must be 0.
+func Selected(picks []Pick, mask []byte) []Pick {
+	n := len(picks)
+	picks = append(picks, make([]Pick, len(mask))...)
+	for row, keep := range mask {
+		picks[n] = Pick{Row: uint32(row)}
+		n += int(keep)
+	}
+	return picks[:n]
+}
