@@ -1,0 +1,137 @@
+"""Makes native calls that Ctrl-C can interrupt.
+
+Python runs signal handlers only on the main thread, and only between bytecodes. So the main thread
+hands a call to a worker and waits. If the wait ends in an exception, it cancels the call's token,
+lets the worker unwind, and raises that exception.
+
+Each job gets a new thread, so there is no pool for a fork to inherit or an exit to wait for.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+from queue import Empty, SimpleQueue
+from typing import Any, TypeVar
+
+from lakeio._errors import Cancelled
+from lakeio._library import Handle, invoke, invoke_for_json, library
+
+T = TypeVar("T")
+
+# A signal that lands on another thread does not wake the main one, which must look for itself.
+_SIGNAL_POLL_SECONDS = 0.1
+_ABANDONED = object()
+
+
+class Call:
+    """A cancel token, and the jobs that run under it one after another."""
+
+    def __init__(self) -> None:
+        self._token = Handle()
+        invoke("token_create", ctypes.byref(self._token.number))
+        self._requests: SimpleQueue[Callable[[], object] | None] = SimpleQueue()
+        self._replies: SimpleQueue[Any] = SimpleQueue()
+        self._caller = 0
+        self.running = False
+
+    @property
+    def token(self) -> int:
+        return self._token.number.value
+
+    def close(self) -> None:
+        self._token.close()
+
+    def run(self, job: Callable[[], T], *, calls_back: bool = False) -> T:
+        """Runs a job that blocks in the library. Only with `calls_back` may it use on_caller."""
+        library()
+        self._caller = threading.get_ident()
+        if not calls_back and self._caller != threading.main_thread().ident:
+            return job()
+
+        outcome: Future[T] = Future()
+        worker = threading.Thread(
+            target=self._work, args=(job, outcome), name="lakeio", daemon=True
+        )
+        try:
+            try:
+                worker.start()
+            except RuntimeError:
+                # No thread can start while the interpreter exits.
+                self._work(job, outcome)
+            self._serve()
+        except BaseException:
+            if not outcome.cancel():
+                invoke("cancel", self.token)
+                self._replies.put(_ABANDONED)
+                outcome.exception()
+            raise
+        return outcome.result()
+
+    def on_caller(self, function: Callable[[], T]) -> T:
+        """Runs the user's code on the user's thread, where its cursors and Ctrl-C work.
+
+        What it raises cancels the job, and comes out of `run` unchanged.
+        """
+        if threading.get_ident() == self._caller:
+            return function()
+        self._requests.put(function)
+        reply: T = self._replies.get()
+        if reply is _ABANDONED:
+            raise Cancelled("the input raised an exception or was interrupted")
+        return reply
+
+    def _work(self, job: Callable[[], T], outcome: Future[T]) -> None:
+        if outcome.set_running_or_notify_cancel():
+            try:
+                outcome.set_result(self._marked_running(job))
+            except BaseException as error:
+                outcome.set_exception(error)
+        self._requests.put(None)
+
+    def _marked_running(self, job: Callable[[], T]) -> T:
+        self.running = True
+        try:
+            return job()
+        finally:
+            self.running = False
+
+    def _serve(self) -> None:
+        while True:
+            request = self._next_request()
+            if request is None:
+                return
+            self._replies.put(request())
+
+    def _next_request(self) -> Callable[[], object] | None:
+        while True:
+            with suppress(Empty):
+                return self._requests.get(timeout=_SIGNAL_POLL_SECONDS)
+
+
+def _run_once(function: Callable[..., T], name: str, *arguments: object) -> T:
+    running = Call()
+    try:
+        return running.run(lambda: function(name, *arguments, token=running.token))
+    finally:
+        running.close()
+
+
+def call(name: str, *arguments: object) -> None:
+    """Calls lakeio_<name>, interruptibly."""
+    _run_once(invoke, name, *arguments)
+
+
+def call_for_json(name: str, *arguments: object) -> Any:
+    """Calls a function whose last output is JSON text."""
+    return _run_once(invoke_for_json, name, *arguments)
+
+
+def call_for_handle(name: str, *arguments: object, parent: Handle | None = None) -> Handle:
+    """Calls a function whose last output is a handle."""
+    handle = Handle(parent)
+    call(name, *arguments, ctypes.byref(handle.number))
+    return handle

@@ -1,0 +1,89 @@
+"""Lakes."""
+
+from __future__ import annotations
+
+from lakeio._arguments import (
+    Location,
+    Names,
+    Options,
+    environment,
+    location,
+    name_list,
+    option_texts,
+    request,
+    text,
+)
+from lakeio._call import call, call_for_handle, call_for_json
+from lakeio._input import ArrowSchema, Data, export_schema
+from lakeio._library import Handle
+from lakeio._table import Table
+
+
+def connect(
+    warehouse: Location, *, catalog: str | None = None, options: Options | None = None
+) -> Lake:
+    """Opens the lake in a folder or under "s3://bucket/prefix", and creates it if it is new.
+
+    A remote warehouse needs a `catalog`, such as "sqlite:///absolute/path".
+    """
+    config = request(
+        warehouse=location(warehouse),
+        catalog=catalog,
+        options=option_texts(options),
+        environment=environment(),
+    )
+    return Lake(call_for_handle("connect", config))
+
+
+class Lake:
+    """A warehouse of Parquet files and its catalog. Get one from connect. Threads may share it."""
+
+    def __init__(self, handle: Handle) -> None:
+        self._handle = handle
+
+    def create_table(
+        self,
+        name: str,
+        schema: ArrowSchema | Data,
+        *,
+        primary_key: Names | None = None,
+        partition_by: Names | None = None,
+        options: Options | None = None,
+    ) -> Table:
+        """Creates the empty table "db.table", or "table" in the database "default".
+
+        `schema` is an Arrow or Polars schema, or a table or frame whose columns are taken.
+        """
+        definition = request(
+            primary_key=name_list(primary_key),
+            partition_by=name_list(partition_by),
+            options=option_texts(options),
+        )
+        return self._open("table_create", text(name), export_schema(schema), definition)
+
+    def table(self, name: str) -> Table:
+        """Opens a table."""
+        return self._open("table_open", text(name))
+
+    def tables(self, database: str | None = None) -> list[str]:
+        """Lists the tables of a database, or of all, as "db.table" in order."""
+        scope = None if database is None else text(database)
+        return list(call_for_json("table_list", self._handle.number, scope))
+
+    def drop_table(self, name: str) -> None:
+        """Drops a table and deletes its files."""
+        call("table_drop", self._handle.number, text(name))
+
+    def close(self) -> None:
+        """Closes the lake with its tables, writers and scans. Rows already read stay valid."""
+        self._handle.close()
+
+    def __enter__(self) -> Lake:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _open(self, function: str, *arguments: object) -> Table:
+        lake = self._handle
+        return Table(lake, call_for_handle(function, lake.number, *arguments, parent=lake))

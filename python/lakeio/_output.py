@@ -1,0 +1,99 @@
+"""Takes streams and schemas from the library, without copying their buffers."""
+
+from __future__ import annotations
+
+import ctypes
+from collections.abc import Iterator
+from ctypes import CFUNCTYPE, addressof, byref, c_char_p, c_int, c_int64, c_void_p
+
+import pyarrow as pa
+
+from lakeio._call import Call, call
+from lakeio._errors import error_for
+from lakeio._library import Handle, invoke, library
+
+
+class _ArrowSchema(ctypes.Structure):
+    _fields_ = (("before", c_int64 * 7), ("release", c_void_p), ("private_data", c_void_p))
+
+
+class _ArrowArray(ctypes.Structure):
+    _fields_ = (("before", c_int64 * 8), ("release", c_void_p), ("private_data", c_void_p))
+
+
+class _ArrowArrayStream(ctypes.Structure):
+    _fields_ = (
+        ("get_schema", CFUNCTYPE(c_int, c_void_p, c_void_p)),
+        ("get_next", CFUNCTYPE(c_int, c_void_p, c_void_p)),
+        ("get_last_error", CFUNCTYPE(c_char_p, c_void_p)),
+        ("release", CFUNCTYPE(None, c_void_p)),
+        ("private_data", c_void_p),
+    )
+
+
+def table_schema(table: Handle) -> pa.Schema:
+    schema = _ArrowSchema()
+    call("table_describe", table.number, byref(schema), None)
+    return pa.Schema._import_from_c(addressof(schema))
+
+
+class Stream:
+    """The stream that lakeio_<name>(*arguments, out) returns, to be read once.
+
+    Its callbacks are called from here and not by PyArrow, which would lose the class of an error.
+    It keeps `owner` alive, because a lake that is collected ends its streams.
+    """
+
+    def __init__(self, name: str, *arguments: object, owner: Handle | None = None) -> None:
+        self._native = _ArrowArrayStream()
+        self._address = addressof(self._native)
+        self._owner = owner
+        self._call = Call()
+        self.schema: pa.Schema = self._call.run(lambda: self._open(name, arguments))
+
+    def read_all(self) -> pa.Table:
+        try:
+            batches = self._call.run(self._remaining)
+        finally:
+            self.close()
+        return pa.Table.from_batches(batches, self.schema)
+
+    def batches(self) -> Iterator[pa.RecordBatch]:
+        try:
+            while (batch := self._call.run(self._next)) is not None:
+                yield batch
+        finally:
+            self.close()
+
+    def close(self) -> None:
+        # After a second Ctrl-C a worker may still be reading. The finalizer then releases.
+        if self._native.release and not self._call.running:
+            self._native.release(self._address)
+            self._call.close()
+            self._owner = None
+
+    __del__ = close
+
+    def _open(self, name: str, arguments: tuple[object, ...]) -> pa.Schema:
+        invoke(name, *arguments, self._address, token=self._call.token)
+        schema = _ArrowSchema()
+        self._check(self._native.get_schema(self._address, byref(schema)))
+        return pa.Schema._import_from_c(addressof(schema))
+
+    def _next(self) -> pa.RecordBatch | None:
+        array = _ArrowArray()
+        self._check(self._native.get_next(self._address, byref(array)))
+        if not array.release:
+            return None
+        return pa.RecordBatch._import_from_c(addressof(array), self.schema)
+
+    def _remaining(self) -> list[pa.RecordBatch]:
+        batches = []
+        while (batch := self._next()) is not None:
+            batches.append(batch)
+        return batches
+
+    def _check(self, errno: int) -> None:
+        if errno:
+            message = self._native.get_last_error(self._address) or b"the stream failed"
+            raise error_for(library().lakeio_stream_code(self._address), message)

@@ -1,0 +1,62 @@
+"""Writers, and the snapshots that their commits make."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta, timezone
+from typing import Any
+
+from lakeio._arguments import request
+from lakeio._call import call_for_handle, call_for_json
+from lakeio._input import Data, send_rows
+from lakeio._library import Handle
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """A state of a table. Before the first commit its id is 0, and it has no time."""
+
+    id: int
+    time: datetime | None
+    operation: str
+
+
+def snapshot_from(reply: dict[str, Any]) -> Snapshot:
+    time = _EPOCH + timedelta(microseconds=reply["time_micros"]) if reply["id"] else None
+    return Snapshot(reply["id"], time, reply["operation"])
+
+
+class Writer:
+    """Gathers many writes into one commit. Get one from Table.writer.
+
+    A `with` block commits at its end, and commits nothing if it ends in an exception.
+    """
+
+    def __init__(self, table: Handle, **options: object) -> None:
+        self._handle = call_for_handle(
+            "writer_open", table.number, request(**options), parent=table
+        )
+
+    def write(self, data: Data) -> None:
+        """Adds rows. If the table refuses them, the writer drops all its uncommitted rows."""
+        send_rows("writer_write", self._handle.number, data)
+
+    def commit(self) -> Snapshot:
+        """Publishes the rows added since the last commit. The writer stays open for more."""
+        return snapshot_from(call_for_json("writer_commit", self._handle.number))
+
+    def close(self) -> None:
+        """Discards the rows that are not committed."""
+        self._handle.close()
+
+    def __enter__(self) -> Writer:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        try:
+            if kind is None and not self._handle.closed:
+                self.commit()
+        finally:
+            self.close()
