@@ -28,7 +28,7 @@ func (c caster) number(out, from *Column) (*Column, error) {
 	case isUnsigned(want) || want.Kind == schema.Float16:
 		return nil, c.mismatch(have, want)
 	case isInexact(have):
-		return c.fromFloats(out, floats(c.arena, from))
+		return c.fromFloats(out, Floats(c.arena, from))
 	case have.Kind == schema.Decimal:
 		return c.fromDecimals(out, Values[Int128](from), have.Scale)
 	}
@@ -91,7 +91,8 @@ func widen128(arena *offheap.Arena, values []int64) []Int128 {
 	return out
 }
 
-func floats(arena *offheap.Arena, c *Column) []float64 {
+// Floats returns the values of a float column of any width. They may share its memory.
+func Floats(arena *offheap.Arena, c *Column) []float64 {
 	switch c.Type.Kind {
 	case schema.Float64:
 		return Values[float64](c)

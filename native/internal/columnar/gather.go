@@ -1,6 +1,7 @@
 package columnar
 
 import (
+	"bytes"
 	"sync"
 
 	"lakeio/native/internal/offheap"
@@ -249,4 +250,30 @@ func Selected(picks []Pick, mask []byte) []Pick {
 		n += int(keep)
 	}
 	return picks[:n]
+}
+
+// Mask returns the column with NULL wherever keep is 0. The other bytes of keep must be 1.
+func Mask(arena *offheap.Arena, c *Column, keep []byte) (*Column, error) {
+	if bytes.IndexByte(keep, 0) < 0 {
+		return c, nil
+	}
+	picks := make([]Pick, len(keep))
+	for row, kept := range keep {
+		picks[row] = Pick{Source: uint32(1 - kept), Row: uint32(row) * uint32(kept)}
+	}
+	return Gather(arena, []*Column{c, Nulls(arena, c.Type, 1)}, picks)
+}
+
+// Filter returns the rows whose mask is 1, in the first n columns, or nil if there are none. The
+// result has a reference of its own.
+func Filter(budget *offheap.Budget, pool *parallel.Pool, b *Batch, n int, mask []byte) (*Batch, error) {
+	switch bytes.Count(mask, []byte{1}) {
+	case 0:
+		return nil, nil
+	case b.Len:
+		b.Arena.Retain()
+		return &Batch{Len: b.Len, Columns: b.Columns[:n:n], Arena: b.Arena}, nil
+	default:
+		return GatherBatch(budget, pool, Transpose([]*Batch{b}, n), Selected(nil, mask))
+	}
 }

@@ -3,6 +3,7 @@ package schema
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -175,4 +176,22 @@ func Names(fields []Field) []string {
 		names[i] = fields[i].Name
 	}
 	return names
+}
+
+// Positions returns the position of each id among the fields, or -1.
+func Positions(fields []Field, ids []FieldID) []int {
+	positions := make([]int, len(ids))
+	for i, id := range ids {
+		positions[i] = slices.IndexFunc(fields, func(f Field) bool { return f.ID == id })
+	}
+	return positions
+}
+
+// At returns the elements at the given positions.
+func At[T any](all []T, positions []int) []T {
+	some := make([]T, len(positions))
+	for i, position := range positions {
+		some[i] = all[position]
+	}
+	return some
 }
