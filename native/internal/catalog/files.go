@@ -138,8 +138,7 @@ const (
 		row_count, file_bytes, footer_bytes, footer_crc, flags, min_key, max_key, statistics`
 	insertFile = "INSERT INTO lakeio_files (table_id, partition_key, " + fileColumns + ") VALUES "
 
-	// "+ 0" keeps the planners off lakeio_files_added, which would walk the table's history.
-	selectFiles = "SELECT " + fileColumns + " FROM lakeio_files WHERE table_id = $1 AND added_snapshot + 0 <= $2"
+	selectFiles = "SELECT " + fileColumns + " FROM lakeio_files WHERE table_id = $1 AND added_snapshot <= $2"
 	// The files of a snapshot are those of these two queries.
 	selectLiveFiles    = selectFiles + " AND removed_snapshot IS NULL"
 	selectRemovedFiles = selectFiles + " AND removed_snapshot > $2"

@@ -15,19 +15,18 @@ import (
 	"lakeio/native/internal/errs"
 )
 
+// errNoSafeLocks is set at start-up if SQLite could not be made to use OFD locks.
+var errNoSafeLocks error
+
 func connectSQLite(path string) (db *sql.DB, location string, err error) {
 	if path == "" || strings.ContainsRune(path, 0) {
 		return nil, "", errs.New(errs.InvalidInput, "the catalog's path %q is empty or holds a NUL", path)
 	}
-	// Ordinary POSIX locks belong to the process, so a second SQLite in the host would not see
-	// ours, and would delete the live WAL when it closed. Only Linux has the better kind.
-	if _, err = sqlite.OFDLocking(true); errors.Is(err, sqlite.ErrOFDLockingTooLate) {
-		return nil, "", errs.New(errs.InvalidInput,
-			"this program used modernc.org/sqlite without OFD locks, which a catalog needs; "+
-				"call sqlite.OFDLocking(true) before opening any database")
+	if errNoSafeLocks != nil {
+		return nil, "", errNoSafeLocks
 	}
 	if path, err = filepath.Abs(path); err == nil {
-		err = os.MkdirAll(filepath.Dir(path), 0o777) //nolint:gosec // The umask decides who shares a lake.
+		err = os.MkdirAll(filepath.Dir(path), 0o777)
 	}
 	if err != nil {
 		return nil, "", errs.New(errs.Storage, "making the catalog's folder: %w", err)

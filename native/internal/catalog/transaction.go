@@ -104,7 +104,7 @@ func (c *Catalog) retry(ctx context.Context, try func() error) error {
 			return err
 		}
 		select {
-		case <-time.After(rand.N(2 * c.dialect.pause)): //nolint:gosec // Jitter needs no secrecy.
+		case <-time.After(rand.N(2 * c.dialect.pause)):
 		case <-ctx.Done():
 			return c.classify(ctx, ctx.Err())
 		}

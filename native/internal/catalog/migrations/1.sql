@@ -87,4 +87,8 @@ CREATE INDEX lakeio_files_removed
   ON lakeio_files (table_id, removed_snapshot)
   WHERE removed_snapshot IS NOT NULL;
 
-CREATE INDEX lakeio_files_added ON lakeio_files (table_id, added_snapshot);
+-- The condition always holds. It keeps this index from queries that do not repeat it: SQLite
+-- would otherwise walk it, and so the whole history, to list the live files.
+CREATE INDEX lakeio_files_added
+  ON lakeio_files (table_id, added_snapshot)
+  WHERE added_snapshot > 0;
