@@ -95,7 +95,8 @@ type failure struct {
 	code    string // S3's error code
 	message string
 	region  string // where the server says that the bucket is
-	stalled bool
+
+	stalled, untrusted bool
 }
 
 func inspect(err error) failure {
@@ -109,6 +110,7 @@ func inspect(err error) failure {
 	if op, ok := errors.AsType[*net.OpError](err); ok {
 		f.stalled = op.Timeout() && op.Op != "dial"
 	}
+	_, f.untrusted = errors.AsType[*tls.CertificateVerificationError](err)
 	return f
 }
 
@@ -116,7 +118,7 @@ func (s *s3Store) isTransient(f failure) bool {
 	if _, ok := errors.AsType[credentialsError](f.err); ok {
 		return s.credentials.last.Load() != nil // a renewal failed
 	}
-	if _, ok := errors.AsType[*tls.CertificateVerificationError](f.err); ok {
+	if f.untrusted {
 		return false
 	}
 	switch f.code {
@@ -172,6 +174,9 @@ func (s *s3Store) explain(f failure, attempts int) (errs.Class, string) {
 		cause = fmt.Sprintf("access denied; grant it in the bucket's or the user's policy, or check %s", keys)
 	case f.status == http.StatusInsufficientStorage:
 		cause = "the server's disk is full; free some space"
+	case f.untrusted:
+		cause = fmt.Sprintf("the certificate of %s is not trusted (%s); check %s, or name its authority in AWS_CA_BUNDLE",
+			server, s.quote(networkCause(f.err).Error()), optionEndpoint)
 	case f.status != 0 && f.code != "":
 		cause = fmt.Sprintf("%s answered HTTP %d to attempt %d: %s; check the server and %s",
 			server, f.status, attempts, s.quote(f.message), optionEndpoint)
