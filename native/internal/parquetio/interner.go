@@ -1,0 +1,143 @@
+package parquetio
+
+import (
+	"encoding/binary"
+	"hash/maphash"
+	"math/bits"
+	"math/rand/v2"
+
+	"lakeio/native/internal/offheap"
+)
+
+const (
+	headBytes       = 32
+	minInternSlots  = 256
+	slotsPerEntry   = 4 // at least, so that a probe rarely meets another value
+	internEntrySize = headBytes + 8
+)
+
+// interner numbers the distinct values of a chunk, and collects them as a PLAIN dictionary page.
+//
+// It hashes and compares the first 32 bytes of a value as four masked words, so that values of
+// mixed lengths take no branch that depends on the length.
+type interner struct {
+	prefixed bool // entries of the page start with their length
+	count    int
+	page     buffer
+	entries  buffer // of internEntry
+	slots    buffer // of int32: 0, or an entry's number plus 1
+}
+
+type internEntry struct {
+	head        [4]uint64
+	start, size uint32 // in the page
+}
+
+// The seeds differ in each process, so that no input can be made to collide. Files do not depend on them.
+var (
+	headSeeds = [4]uint64{rand.Uint64(), rand.Uint64(), rand.Uint64(), rand.Uint64()}
+	tailSeed  = maphash.MakeSeed()
+)
+
+// headMasks keep the first 0 to 32 bytes of four little-endian words.
+var headMasks = func() (masks [headBytes + 1][4]uint64) {
+	for size := range masks {
+		for i := range size {
+			masks[size][i/8] |= 0xff << (i % 8 * 8)
+		}
+	}
+	return masks
+}()
+
+func newInterner(budget *offheap.Budget, prefixed bool, expected int) *interner {
+	empty := buffer{budget: budget}
+	t := &interner{prefixed: prefixed, page: empty, entries: empty, slots: empty}
+	t.entries.reserve(expected * internEntrySize)
+	t.resize(max(minInternSlots, 1<<bits.Len(uint(expected*slotsPerEntry))))
+	return t
+}
+
+func (t *interner) release() {
+	t.page.release()
+	t.entries.release()
+	t.slots.release()
+}
+
+func fold(a, b uint64) uint64 {
+	hi, lo := bits.Mul64(a, b)
+	return hi ^ lo
+}
+
+func hashHead(w0, w1, w2, w3 uint64, size int) uint64 {
+	return fold(fold(w0^headSeeds[0], w1^headSeeds[1])+uint64(size), fold(w2^headSeeds[2], w3^headSeeds[3]))
+}
+
+func (t *interner) resize(size int) {
+	t.slots.release()
+	clear(t.slots.extend(4 * size))
+	slots, mask := offheap.Cast[int32](t.slots.bytes), uint64(size-1)
+	for i, e := range offheap.Cast[internEntry](t.entries.bytes) {
+		hash := hashHead(e.head[0], e.head[1], e.head[2], e.head[3], int(e.size))
+		if e.size > headBytes {
+			hash ^= maphash.Bytes(tailSeed, t.page.bytes[e.start+headBytes:e.start+e.size])
+		}
+		for slots[hash&mask] != 0 {
+			hash++
+		}
+		slots[hash&mask] = int32(i + 1)
+	}
+}
+
+// number puts the number of each value in indexes. It reads nothing past the end of data.
+func (t *interner) number(indexes []int32, data []byte, offsets []int32) {
+	slots, entries := offheap.Cast[int32](t.slots.bytes), offheap.Cast[internEntry](t.entries.bytes)
+	var padded [headBytes]byte
+	offsets = offsets[:len(indexes)+1]
+	for i := range indexes {
+		from, to := int(offsets[i]), int(offsets[i+1])
+		size, head := to-from, &padded
+		if from+headBytes <= len(data) {
+			head = (*[headBytes]byte)(data[from:])
+		} else {
+			copy(padded[:], data[from:to])
+		}
+		masks := &headMasks[min(size, headBytes)]
+		w0, w1 := binary.LittleEndian.Uint64(head[:])&masks[0], binary.LittleEndian.Uint64(head[8:])&masks[1]
+		w2, w3 := binary.LittleEndian.Uint64(head[16:])&masks[2], binary.LittleEndian.Uint64(head[24:])&masks[3]
+		hash := hashHead(w0, w1, w2, w3, size)
+		if size > headBytes {
+			hash ^= maphash.Bytes(tailSeed, data[from+headBytes:to])
+		}
+		for ; ; hash++ {
+			slot := &slots[hash&uint64(len(slots)-1)]
+			if *slot == 0 {
+				indexes[i], *slot = int32(t.count), int32(t.count+1)
+				slots, entries = t.insert([4]uint64{w0, w1, w2, w3}, data[from:to])
+				break
+			}
+			e := &entries[*slot-1]
+			differs := (e.head[0] ^ w0) | (e.head[1] ^ w1) | (e.head[2] ^ w2) | (e.head[3] ^ w3) | uint64(e.size^uint32(size))
+			if differs == 0 && (size <= headBytes || string(t.page.bytes[e.start:e.start+e.size]) == string(data[from:to])) {
+				indexes[i] = *slot - 1
+				break
+			}
+		}
+	}
+}
+
+// insert adds an entry whose slot is already set, and returns the tables, which may have moved.
+func (t *interner) insert(head [4]uint64, value []byte) ([]int32, []internEntry) {
+	if t.prefixed {
+		binary.LittleEndian.PutUint32(t.page.extend(4), uint32(len(value)))
+	}
+	entry := internEntry{head: head, start: uint32(len(t.page.bytes)), size: uint32(len(value))}
+	copy(t.page.extend(len(value)), value)
+	t.entries.extend(internEntrySize)
+	entries := offheap.Cast[internEntry](t.entries.bytes)
+	entries[t.count] = entry
+	t.count++
+	if size := len(t.slots.bytes) / 4; t.count*slotsPerEntry > size {
+		t.resize(2 * size)
+	}
+	return offheap.Cast[int32](t.slots.bytes), entries
+}
