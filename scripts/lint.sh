@@ -43,7 +43,7 @@ format_python() {
 
 lint_java() {
   build_native
-  maven --quiet -Plint -DskipTests clean verify
+  maven -Plint -DskipTests clean verify
 }
 
 format_java() { maven --quiet spotless:apply; }

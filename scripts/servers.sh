@@ -2,22 +2,38 @@
 # Starts the servers of tests and benchmarks on loopback, and stops them when the script exits.
 
 server_pids=()
-server_data=
+server_folders=()
 skipped=()
 
 stop_servers() {
   local pid
   for pid in "${server_pids[@]}"; do
-    kill "$pid" 2>/dev/null || true
+    # Both servers take this for a prompt stop; on TERM PostgreSQL would wait for its clients.
+    kill -INT "$pid" 2>/dev/null || true
     wait "$pid" 2>/dev/null || true
   done
-  [[ -z $server_data ]] || rm -rf "$server_data"
+  rm -rf "${server_folders[@]}"
+}
+trap stop_servers EXIT
+
+# await_server LOG PROBE... waits until the probe says that the server started last is ready.
+await_server() {
+  local pid=$! log=$1 deadline=$((SECONDS + 60))
+  shift
+  server_pids+=("$pid")
+  until "$@"; do
+    if ((SECONDS > deadline)) || ! kill -0 "$pid" 2>/dev/null; then
+      cat "$log" >&2
+      die "the server did not start"
+    fi
+    sleep 0.2
+  done
 }
 
 # skip WHAT notes what cannot run on this machine. CI must run everything.
 skip() {
   [[ ${CI:-} != true ]] || die "CI cannot skip $1"
-  skipped+=("$1")
+  [[ ${skipped[*]} == *"$1"* ]] || skipped+=("$1")
 }
 
 report_skipped() {
@@ -50,7 +66,7 @@ start_minio() {
   export AWS_EC2_METADATA_DISABLED=true
   [[ ${LAKEIO_TEST_S3_ENDPOINT:-} ]] && return
   need python3
-  local minio port pid
+  local minio port folder
   if ! minio=$(find_server minio "minio-server=$MINIO_VERSION"); then
     skip "everything on S3: put minio on the PATH, or install micromamba, mamba or conda"
     return
@@ -63,23 +79,44 @@ start_minio() {
   export LAKEIO_TEST_S3_BUCKET=lakeio-test
 
   step "Starting MinIO at $LAKEIO_TEST_S3_ENDPOINT"
-  trap stop_servers EXIT
   mkdir -p "$BUILD"
-  server_data=$(mktemp -d "$BUILD/server-data.XXXXXX")
-  mkdir -p "$server_data/minio/$LAKEIO_TEST_S3_BUCKET"
+  folder=$(mktemp -d "$BUILD/minio.XXXXXX")
+  server_folders+=("$folder")
+  mkdir -p "$folder/data/$LAKEIO_TEST_S3_BUCKET"
   MINIO_ROOT_USER=$LAKEIO_TEST_S3_ACCESS_KEY MINIO_ROOT_PASSWORD=$LAKEIO_TEST_S3_SECRET_KEY \
     MINIO_UPDATE=off MINIO_BROWSER=off \
-    "$minio" server --quiet --address "127.0.0.1:$port" --certs-dir "$server_data/certs" \
-    "$server_data/minio" >"$server_data/minio.log" 2>&1 &
-  pid=$!
-  server_pids+=("$pid")
+    "$minio" server --quiet --address "127.0.0.1:$port" --certs-dir "$folder/certs" \
+    "$folder/data" >"$folder/log" 2>&1 &
+  await_server "$folder/log" answers_ok "$port" /minio/health/cluster
+}
 
-  local deadline=$((SECONDS + 60))
-  until answers_ok "$port" /minio/health/cluster; do
-    if ((SECONDS > deadline)) || ! kill -0 "$pid" 2>/dev/null; then
-      cat "$server_data/minio.log" >&2
-      die "MinIO did not start"
-    fi
-    sleep 0.2
-  done
+# Exports LAKEIO_TEST_POSTGRES_URL. If the caller has set it, the caller's server is used.
+start_postgres() {
+  [[ ${LAKEIO_TEST_POSTGRES_URL:-} ]] && return
+  need python3
+  local debian initdb bin port folder password=secret-$RANDOM$RANDOM$RANDOM as_owner=()
+  debian=$(printf '%s:' /usr/lib/postgresql/*/bin)
+  if ! initdb=$(PATH=$debian$PATH find_server initdb "postgresql=$POSTGRES_VERSION"); then
+    skip "everything on PostgreSQL: put initdb on the PATH, or install micromamba, mamba or conda"
+    return
+  fi
+  bin=$(dirname "$(realpath "$initdb")")
+  port=$(free_port)
+  local server=lakeio:$password@127.0.0.1:$port
+  export LAKEIO_TEST_POSTGRES_URL="postgresql://$server/postgres?sslmode=disable"
+
+  step "Starting PostgreSQL on port $port"
+  folder=$(mktemp -d)
+  server_folders+=("$folder")
+  echo "$password" >"$folder/password"
+  # PostgreSQL refuses to run as root.
+  if ((EUID == 0)); then
+    as_owner=(setpriv --reuid=nobody "--regid=$(id -g nobody)" --clear-groups)
+    chown -R nobody "$folder"
+  fi
+  env -C "$folder" "${as_owner[@]}" "$bin/initdb" -D data -U lakeio --pwfile=password \
+    -A scram-sha-256 -E UTF8 --locale=C --no-sync >/dev/null
+  env -C "$folder" "${as_owner[@]}" "$bin/postgres" -D data -h 127.0.0.1 -p "$port" \
+    -c unix_socket_directories= -c fsync=off >"$folder/log" 2>&1 &
+  await_server "$folder/log" "$bin/pg_isready" --quiet -h 127.0.0.1 -p "$port"
 }

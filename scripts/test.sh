@@ -3,6 +3,8 @@
 
 test_go() {
   need go cc
+  start_minio
+  start_postgres
   step "Go tests"
   (($#)) || set -- ./...
   go test -race "$@"
@@ -55,6 +57,7 @@ test_python() {
   need git
   build_native
   install_python_tools
+  start_minio
   step "Python tests"
   "$VENV/python" -m pytest "$@"
 }
@@ -62,17 +65,15 @@ test_python() {
 test_java() {
   build_native
   install_flink "$FLINK_VERSION" "$BUILD/flink"
+  start_minio
   step "Java tests on Flink $FLINK_VERSION"
   maven verify "$@"
 }
 
 test_old_flink() {
   step "Java tests on Flink $OLD_FLINK_VERSION"
-  local status=0
-  maven "-Dflink.version=$OLD_FLINK_VERSION" clean test || status=$?
-  # Classes compiled against the old Flink must not reach a later jar.
-  maven --quiet clean
-  return "$status"
+  # The product's classes stay as they were built, which is how users of the old Flink get them.
+  maven "-Dflink.version=$OLD_FLINK_VERSION" -Dmaven.main.skip test
 }
 
 run_tests() {
@@ -85,7 +86,6 @@ run_tests() {
   esac
   shift || true
   ((${#suites[@]} == 1)) || need go cc nm git java javac mvn python3
-  [[ ${suites[*]} == c || ${suites[*]} == fuzz ]] || start_minio
   for suite in "${suites[@]}"; do
     "test_$suite" "$@"
   done

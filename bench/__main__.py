@@ -1,0 +1,134 @@
+"""Runs lakeio and its peers in turn on the same data, and prints how they compare."""
+
+import argparse
+import os
+import platform
+import shutil
+import subprocess
+import sys
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from importlib.metadata import version
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from bench.data import dataset
+from bench.report import judge, print_table
+from bench.runner import Runner
+from bench.task import filesystem
+from bench.workloads import CONTENDERS, ENGINES, PEERS, STEPS, WORKLOADS, Case, Floor, Places
+
+_CACHE = Path(__file__).resolve().parent.parent / ".build" / "bench"
+
+
+def _parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="./build.sh bench", description=__doc__)
+
+    def add_subset(name: str, choices: tuple[str, ...]) -> None:
+        def parse(text: str) -> list[str]:
+            if not set(text.split(",")) <= set(choices):
+                raise argparse.ArgumentTypeError(f"choose among {','.join(choices)}")
+            return text.split(",")
+
+        parser.add_argument(name, type=parse, default=choices, help=f"of {','.join(choices)}")
+
+    parser.add_argument("name", nargs="?", choices=WORKLOADS, help="by default all")
+    parser.add_argument("--scale", type=float, default=1, help="1 is 30M rows")
+    parser.add_argument("--repeats", type=int, help="by default 3 where a floor needs it, else 1")
+    add_subset("--contenders", CONTENDERS)
+    add_subset("--steps", STEPS)
+    add_subset("--engines", ENGINES)
+    parser.add_argument("--keep", action="store_true", help="reuse and keep the local tables")
+    parser.add_argument("--verbose", action="store_true", help="print each process's command")
+    arguments = parser.parse_args()
+    if not 0 < arguments.scale <= 5 or (arguments.repeats is not None and arguments.repeats < 1):
+        parser.error("--scale must be above 0 and at most 5, and --repeats at least 1")
+    return arguments
+
+
+@contextmanager
+def _s3_places(folder: Path) -> Iterator[Places]:
+    near = os.environ["LAKEIO_TEST_S3_ENDPOINT"]
+    if urlsplit(near).hostname not in ("127.0.0.1", "localhost"):
+        sys.exit("far-s3 needs LAKEIO_TEST_S3_ENDPOINT to be on 127.0.0.1, or unset")
+    prefix = f"{os.environ['LAKEIO_TEST_S3_BUCKET']}/bench-{uuid.uuid4().hex}"
+    command = [str(_CACHE / "farproxy"), "-port", str(urlsplit(near).port)]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as proxy:
+        assert proxy.stdout
+        try:
+            far = f"http://{proxy.stdout.readline().decode().strip()}"
+            yield Places(folder, f"s3://{prefix}", near, far)
+        finally:
+            with suppress(FileNotFoundError):
+                filesystem(near).delete_dir_contents(prefix)
+
+
+def _is_chosen(case: Case, arguments: argparse.Namespace) -> bool:
+    return (
+        case.task.contender in arguments.contenders
+        and case.step in arguments.steps
+        and (case.answer not in ENGINES or case.answer in arguments.engines)
+    )
+
+
+def _run_workload(
+    name: str, runner: Runner, arguments: argparse.Namespace
+) -> tuple[list[str], bool]:
+    """Returns the verdicts on the workload's floors, and whether every answer was right."""
+    workload = WORKLOADS[name]
+    print(f"\n## {name}\n\n{workload.__doc__}\n", flush=True)
+    with ExitStack() as stack:
+        places = Places(runner.folder)
+        if name == "far-s3":
+            if not os.environ.get("LAKEIO_TEST_S3_ENDPOINT"):
+                print("not run: there is no S3 server")
+                return [], True
+            places = stack.enter_context(_s3_places(runner.folder))
+        plan = list(workload(runner.data, places))
+        cases = [item for item in plan if isinstance(item, Case) and _is_chosen(item, arguments)]
+        if not cases:
+            print("not run: nothing in it was chosen")
+            return [], True
+        results = runner.run(sorted(cases, key=lambda case: STEPS.index(case.step)))
+
+    print_table(results)
+    verdicts = [f"{name:10} {judge(item, results)}" for item in plan if isinstance(item, Floor)]
+    return verdicts, not any(result.failure for result in results)
+
+
+def main() -> int:
+    arguments = _parse_arguments()
+    started = time.monotonic()
+    data = dataset(_CACHE, arguments.scale)
+    rows = data.answers["unmerged"][0]
+    size = sum(Path(path).stat().st_size for path in data.parquet_files)
+    print(f"{rows:,} rows, {size / rows:.0f} bytes each as PyArrow's snappy Parquet")
+    print(f"{len(os.sched_getaffinity(0))} {platform.machine()} cores; ", end="")
+    print(", ".join(f"{peer} {version(peer)}" for peer in PEERS))
+    print("Times are medians. RSS is the highest peak, above the process with its input loaded.")
+
+    folder = _CACHE / f"work-{arguments.scale:g}"
+    runner = Runner(data, folder, arguments.repeats, arguments.verbose)
+    verdicts, all_right = [], True
+    for name in [arguments.name] if arguments.name else WORKLOADS:
+        if not arguments.keep:
+            shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(exist_ok=True)
+        floors, right = _run_workload(name, runner, arguments)
+        verdicts += floors
+        all_right &= right
+    if not arguments.keep:
+        shutil.rmtree(folder)
+
+    if verdicts:
+        caveat = "" if arguments.scale == 1 else ", which are meant for --scale 1"
+        print(f"\n## Floors{caveat}\n", *verdicts, sep="\n")
+    outcome = "Every answer was right" if all_right else "Some tasks FAILED"
+    print(f"\n{outcome}. The run took {time.monotonic() - started:.0f} s.")
+    return 0 if all_right else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,99 @@
+"""lakeio, with its defaults unless the task sets threads or a memory limit."""
+
+import shutil
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+import pyarrow as pa
+
+import lakeio
+from bench.task import REGION, Task, Work, empty_output, file_writing, load, s3_keys, stream
+from lakeio._library import library
+
+# The peers load their native code on import, outside the timed part.
+library()
+
+_TABLE_OPTIONS: dict[str, dict[str, str]] = {
+    "deduplicate": {},
+    "aggregation": {
+        "merge-engine": "aggregation",
+        "fields.default-aggregate-function": "last_value",
+        "fields.requests.aggregate-function": "sum",
+        "fields.name.aggregate-function": "last_non_null_value",
+    },
+}
+
+
+def write(task: Task) -> Work:
+    def write_file(rows: pa.Table, uri: str) -> None:
+        lakeio.write_parquet(rows, uri, options=_options(task))
+
+    return file_writing(task, [load(path) for path in task.inputs], write_file)
+
+
+def read(task: Task) -> Work:
+    (uri,) = task.inputs
+    return Work(lambda: lakeio.read_parquet(uri, options=_options(task)).to_arrow())
+
+
+def write_table(task: Task) -> Work:
+    empty_output(task)
+    lake = _connect(task)
+    with suppress(lakeio.NotFound):
+        lake.drop_table("contest")
+    commits = [(stream if task.memory_limit else load)(path) for path in task.inputs]
+    options = {"bucket": "4", **_TABLE_OPTIONS[task.engine]}
+    table = lake.create_table("contest", commits[0].schema, primary_key="uuid", options=options)
+    return _table_work(table, lambda: [table.write(rows) for rows in commits])
+
+
+def read_table(task: Task) -> Work:
+    table = _connect(task).table("contest")
+    if task.memory_limit:
+        return _table_work(table, lambda: deque(table.scan().to_batches(), maxlen=0))
+    return Work(lambda: table.scan().to_arrow())
+
+
+def compact_table(task: Task) -> Work:
+    """Compacts a copy, so that the runs stay for the next repeat."""
+
+    def link_or_copy(source: str, target: str) -> None:
+        if source.endswith(".parquet"):
+            Path(target).hardlink_to(source)
+        else:
+            shutil.copy(source, target)
+
+    copy = replace(task, output=f"{task.output}-compacted")
+    shutil.rmtree(copy.output, ignore_errors=True)
+    shutil.copytree(task.output, copy.output, copy_function=link_or_copy)
+    table = _connect(copy).table("contest")
+    return _table_work(table, lambda: table.compact(full=True))
+
+
+def _table_work(table: lakeio.Table, run: Callable[[], object]) -> Work:
+    return Work(
+        run,
+        answer=lambda _: table.scan().to_batches(),
+        stored_bytes=lambda: sum(table.files()["bytes"].to_pylist()),
+    )
+
+
+def _connect(task: Task) -> lakeio.Lake:
+    return lakeio.connect(task.output, catalog=task.catalog or None, options=_options(task))
+
+
+def _options(task: Task) -> dict[str, str]:
+    options = {}
+    if task.threads:
+        options["threads"] = str(task.threads)
+    if task.memory_limit:
+        options["memory-limit"] = task.memory_limit
+    if task.endpoint:
+        options["s3.endpoint"] = task.endpoint
+        options["s3.region"] = REGION
+        options["s3.path-style-access"] = "true"
+        options["s3.access-key-id"], options["s3.secret-access-key"] = s3_keys()
+    return options

@@ -1,0 +1,51 @@
+"""The benchmark's checks notice wrong answers, and its verdicts follow the figures."""
+
+import dataclasses
+
+import polars as pl
+import pyarrow as pa
+import pytest
+
+from bench.checksum import checksum
+from bench.data import dataset
+from bench.report import Result, judge
+from bench.runner import Runner
+from bench.task import Task
+from bench.workloads import Case, Floor, Places, contest
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    return dataset(tmp_path_factory.mktemp("bench"), scale=0.0005)
+
+
+def test_the_checksum_sees_values_but_not_order_or_layout():
+    rows = pa.table({"uuid": ["a", "b"], "name": ["x", None], "requests": [1, 2]})
+    assert checksum([rows]) == checksum(
+        [rows[1:], pl.DataFrame(rows[:1]).select(reversed(rows.column_names))]
+    )
+    for names in ([None, "x"], ["x", ""]):
+        assert checksum([rows.set_column(1, "name", [names])]) != checksum([rows])
+
+
+def test_lakeio_s_answers_are_right_and_a_wrong_one_fails(data, tmp_path):
+    assert (data.answers["unmerged"][0], data.answers["aggregation"][0]) == (15_000, 10_000)
+    reads = [
+        case
+        for case in contest(data, Places(tmp_path))
+        if isinstance(case, Case) and (case.step, case.task.contender) == ("read", "lakeio")
+    ]
+    wrong = dataclasses.replace(reads[0], answer=reads[1].answer)
+    results = Runner(data, tmp_path, repeats=1, verbose=False).run([*reads, wrong])
+    assert [result.failure.split(":")[0] for result in results] == ["", "", "wrong answer"]
+
+
+@pytest.mark.parametrize(("walls", "verdict"), [([1, 2, 9], "held"), ([1, 2.1, 9], "MISSED")])
+def test_a_floor_compares_the_median_with_the_fastest_peer(walls, verdict):
+    def result(label, times):
+        return Result(Case("read", label, Task("", ""), ""), [{"wall": time} for time in times])
+
+    results = [result("us", walls), result("fast", [2]), result("slow", [5])]
+    floor = Floor("claim", "read", "us", 1, ("fast", "slow"))
+    assert judge(floor, results).startswith(verdict)
+    assert judge(floor, results[:2]).startswith("not measured")

@@ -1,0 +1,103 @@
+"""Ctrl-C ends a call that would otherwise wait without end, and commits nothing."""
+
+import os
+import select
+import signal
+import socket
+import socketserver
+import threading
+import time
+from contextlib import suppress
+from urllib.parse import urlsplit
+
+import pyarrow as pa
+import pytest
+
+import lakeio
+from rows import ORDERS, many_orders
+
+# No timeout of the library is this short, so only a cancelled call returns in time.
+pytestmark = pytest.mark.timeout(20, func_only=True)
+
+
+@pytest.fixture(autouse=True)
+def sigint_raises():
+    """A shell starts its background jobs with SIGINT ignored."""
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, previous)
+
+
+def press_ctrl_c():
+    os.kill(os.getpid(), signal.SIGINT)
+
+
+class Relay(socketserver.BaseRequestHandler):
+    def handle(self):
+        with suppress(OSError), socket.create_connection(self.server.target) as upstream:
+            peers = {self.request: upstream, upstream: self.request}
+            while True:
+                for source in select.select(list(peers), [], [])[0]:
+                    data = source.recv(1 << 16)
+                    if not data:
+                        return
+                    if not self.server.silent:
+                        peers[source].sendall(data)
+                    elif self.server.first_silence.acquire(blocking=False):
+                        self.server.pressed_at = time.monotonic()
+                        press_ctrl_c()
+
+
+@pytest.fixture
+def relay(s3):
+    """Passes requests to S3. Once it is silent it swallows them, and the first brings Ctrl-C."""
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Relay) as server:
+        server.daemon_threads, server.block_on_close = True, False
+        server.target = (urlsplit(s3.endpoint).hostname, urlsplit(s3.endpoint).port)
+        server.silent, server.first_silence = False, threading.Lock()
+        server.options = {"s3.endpoint": f"http://127.0.0.1:{server.server_address[1]}"}
+        threading.Thread(target=server.serve_forever, args=(0.02,)).start()
+        yield server
+        server.shutdown()
+
+
+OPERATIONS = {
+    "write": lambda table, uri, options: table.write(many_orders(1000, first=5000)),
+    "compact": lambda table, uri, options: table.compact(full=True),
+    "to_arrow": lambda table, uri, options: table.scan().to_arrow(),
+    "to_batches": lambda table, uri, options: list(table.scan().to_batches()),
+    "count": lambda table, uri, options: table.scan(filter="qty > 5").count(),
+    "read_parquet": lambda table, uri, options: lakeio.read_parquet(uri, options=options),
+    "write_parquet": lambda table, uri, options: lakeio.write_parquet(
+        many_orders(10), uri, options=options
+    ),
+}
+
+
+@pytest.mark.parametrize("name", OPERATIONS)
+def test_ctrl_c_while_the_store_is_silent(s3, relay, name):
+    with s3.connect(**relay.options) as lake:
+        table = lake.create_table("t", ORDERS, primary_key="id")
+        table.write(many_orders(1000))
+        table.write(many_orders(1000, first=500))
+
+        relay.silent = True
+        with pytest.raises(KeyboardInterrupt):
+            OPERATIONS[name](table, f"{s3.uri}/file.parquet", s3.options | relay.options)
+        print(f"Ctrl-C took {time.monotonic() - relay.pressed_at:.3f} s")
+        relay.silent = False
+
+        assert table.snapshots().num_rows == 2
+        assert table.scan().to_arrow().num_rows == 1500
+
+
+def test_ctrl_c_while_the_input_waits(orders, warehouse):
+    def batches():
+        yield from many_orders(1000).to_batches()
+        threading.Timer(0.05, press_ctrl_c).start()
+        time.sleep(600)
+
+    with pytest.raises(KeyboardInterrupt):
+        orders.write(pa.RecordBatchReader.from_batches(ORDERS, batches()))
+    assert not list(warehouse.rglob("*.parquet"))
+    assert orders.write(many_orders(1)).id == 1
