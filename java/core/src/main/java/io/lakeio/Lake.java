@@ -1,0 +1,158 @@
+package io.lakeio;
+
+import com.google.gson.JsonArray;
+import com.google.gson.JsonObject;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * A warehouse and its catalog. It is safe for many threads, and its {@code memory-limit} covers
+ * everything that is opened through it.
+ */
+public final class Lake implements AutoCloseable {
+  private final Handle handle;
+
+  private Lake(long handle) {
+    this.handle = new Handle("lake", handle);
+  }
+
+  /**
+   * Opens a lake, and creates it if the warehouse is new.
+   *
+   * @param settings {@code warehouse}, {@code catalog} if it is remote, and any lake options
+   */
+  public static Lake connect(Map<String, String> settings) {
+    return open(settings, false);
+  }
+
+  /** Like {@link #connect}, but opens the catalog when first needed. Reading splits needs none. */
+  public static Lake connectLazily(Map<String, String> settings) {
+    return open(settings, true);
+  }
+
+  private static Lake open(Map<String, String> settings, boolean lazy) {
+    JsonObject config = new JsonObject();
+    JsonObject options = Json.object(settings);
+    for (String key : List.of("warehouse", "catalog")) {
+      if (options.has(key)) {
+        config.add(key, options.remove(key));
+      }
+    }
+    config.add("options", options);
+    config.add("environment", environment());
+    config.addProperty("lazy", lazy);
+    try (Call call = new Call()) {
+      return new Lake(
+          call.runForLong(c -> Native.connect(call.text(config.toString()), call.out(), c)));
+    }
+  }
+
+  private static JsonObject environment() {
+    JsonObject variables = new JsonObject();
+    for (Map.Entry<String, String> variable : System.getenv().entrySet()) {
+      if (variable.getKey().startsWith("AWS_") || variable.getKey().startsWith("HADOOP_")) {
+        variables.addProperty(variable.getKey(), variable.getValue());
+      }
+    }
+    return variables;
+  }
+
+  /** Lists the databases in order. */
+  public List<String> databases() {
+    try (Call call = new Call()) {
+      String names = call.runForText(c -> Native.databaseList(handle.get(), call.out(), c));
+      return Json.toList(Json.parseArray(names));
+    }
+  }
+
+  public void createDatabase(String name) {
+    try (Call call = new Call()) {
+      call.run(c -> Native.databaseCreate(handle.get(), call.text(name), c));
+    }
+  }
+
+  /** Drops an empty database other than {@code default}. */
+  public void dropDatabase(String name) {
+    try (Call call = new Call()) {
+      call.run(c -> Native.databaseDrop(handle.get(), call.text(name), c));
+    }
+  }
+
+  /** Lists the tables of a database in order, as {@code db.table}. */
+  public List<String> tables(String database) {
+    try (Call call = new Call()) {
+      String names =
+          call.runForText(c -> Native.tableList(handle.get(), call.text(database), call.out(), c));
+      return Json.toList(Json.parseArray(names));
+    }
+  }
+
+  /** Creates and opens {@code db.table}, or {@code table} in the database {@code default}. */
+  public Table createTable(String name, TableDefinition definition) {
+    try (Call call = new Call()) {
+      long schema = ArrowSchemas.write(definition.columns(), call);
+      long json = call.text(definition.toJson());
+      return new Table(
+          call.runForLong(
+              c -> Native.tableCreate(handle.get(), call.text(name), schema, json, call.out(), c)));
+    }
+  }
+
+  public Table table(String name) {
+    try (Call call = new Call()) {
+      return new Table(
+          call.runForLong(c -> Native.tableOpen(handle.get(), call.text(name), call.out(), c)));
+    }
+  }
+
+  /** Drops a table and deletes its files. */
+  public void dropTable(String name) {
+    try (Call call = new Call()) {
+      call.run(c -> Native.tableDrop(handle.get(), call.text(name), c));
+    }
+  }
+
+  /**
+   * Publishes results of {@link Writer#prepare} in one transaction, in this order. Those that are
+   * already committed are passed over, so repeating a commit is safe.
+   *
+   * @return for each write, the snapshot that published it
+   */
+  public List<Snapshot> commit(List<String> stagedWrites) {
+    try (Call call = new Call()) {
+      long staged = call.text(arrayOf(stagedWrites));
+      JsonArray reply =
+          Json.parseArray(call.runForText(c -> Native.commit(handle.get(), staged, call.out(), c)));
+      List<Snapshot> snapshots = new ArrayList<>();
+      reply.forEach(snapshot -> snapshots.add(new Snapshot(snapshot.getAsJsonObject())));
+      return snapshots;
+    }
+  }
+
+  /** Gives up staged writes and deletes their files. Committed ones are left alone. */
+  public void abort(List<String> stagedWrites) {
+    try (Call call = new Call()) {
+      call.run(c -> Native.abort(handle.get(), call.text(arrayOf(stagedWrites)), c));
+    }
+  }
+
+  private static String arrayOf(List<String> stagedWrites) {
+    return "[" + String.join(",", stagedWrites) + "]";
+  }
+
+  /**
+   * Reads a result of {@link Scan#splits} without the catalog. A split always gives the same rows
+   * in the same order, so a reader can resume by skipping those that it has seen.
+   */
+  public BatchStream read(String split, long skipRows) {
+    return BatchStream.open(
+        split, (json, out, c) -> Native.splitRead(handle.get(), json, skipRows, out, c));
+  }
+
+  /** Cancels running calls, closes the lake's tables and writers, and makes its streams fail. */
+  @Override
+  public void close() {
+    handle.close();
+  }
+}

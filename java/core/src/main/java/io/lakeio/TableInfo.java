@@ -1,0 +1,49 @@
+package io.lakeio;
+
+import com.google.gson.JsonObject;
+import java.util.List;
+
+/** A table as it was when {@link Table#describe} was called. */
+public final class TableInfo {
+  private final TableDefinition definition;
+  private final JsonObject json;
+
+  TableInfo(List<Field> columns, JsonObject json) {
+    this.definition = new TableDefinition(columns, json);
+    this.json = json;
+  }
+
+  /** A UUID. A table that is dropped and created again has another. */
+  public String id() {
+    return json.get("id").getAsString();
+  }
+
+  /** The name, as {@code db.table}. */
+  public String name() {
+    return json.get("name").getAsString();
+  }
+
+  public TableDefinition definition() {
+    return definition;
+  }
+
+  /** The id of the latest snapshot; 0 before the first commit. */
+  public long snapshot() {
+    return json.get("snapshot").getAsLong();
+  }
+
+  /** The number of hash buckets; 0 for a keyless table. */
+  public int buckets() {
+    return json.get("buckets").getAsInt();
+  }
+
+  /** The merge engine; empty for a keyless table. */
+  public String mergeEngine() {
+    return json.get("merge_engine").getAsString();
+  }
+
+  /** Whether an {@link Change#UPDATE_BEFORE} that its new row follows affects the result. */
+  public boolean usesUpdateBefore() {
+    return json.get("uses_update_before").getAsBoolean();
+  }
+}

@@ -1,0 +1,148 @@
+package io.lakeio.flink;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import java.util.List;
+import java.util.Map;
+import java.util.UUID;
+import org.apache.flink.api.common.typeinfo.Types;
+import org.apache.flink.streaming.api.datastream.DataStream;
+import org.apache.flink.types.Row;
+import org.apache.flink.types.RowKind;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class SinkTest extends FlinkFixture {
+  private static final String SUMS =
+      "CREATE TABLE sums (id INT PRIMARY KEY NOT ENFORCED, total INT) WITH"
+          + " ('merge-engine' = 'aggregation', 'fields.total.aggregate-function' = 'sum')";
+
+  /** Registers a retracting stream of (id, amount), which has no key that the planner knows. */
+  private void changes(Row... rows) {
+    DataStream<Row> stream =
+        streams.fromData(
+            List.of(rows), Types.ROW_NAMED(new String[] {"id", "amount"}, Types.INT, Types.INT));
+    tables.createTemporaryView("changes", tables.fromChangelogStream(stream));
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"streaming", "batch"})
+  void theLastRowOfAKeyWinsWithoutCheckpoints(String mode) {
+    configure("execution.runtime-mode=" + mode);
+    sql("CREATE TABLE t (id INT PRIMARY KEY NOT ENFORCED, v STRING)");
+    sql("INSERT INTO t VALUES (1, 'a'), (2, 'b'), (1, 'c')");
+    sql(
+        "INSERT INTO t /*+ OPTIONS('sink.parallelism' = '5') */ VALUES (2, 'd'), (3, 'e'), (3, 'f')");
+
+    assertThat(sql("SELECT * FROM t"))
+        .containsExactlyInAnyOrder(Row.of(1, "c"), Row.of(2, "d"), Row.of(3, "f"));
+    assertThat(snapshots("t")).isEqualTo(2);
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"AUTO", "NONE"})
+  void updatesAndDeletesApply(String materialize) {
+    configure("parallelism.default=1", "table.exec.sink.upsert-materialize=" + materialize);
+    sql("CREATE TABLE t (id INT PRIMARY KEY NOT ENFORCED, v INT)");
+    changes(
+        Row.of(1, 10),
+        Row.of(2, 20),
+        Row.ofKind(RowKind.UPDATE_BEFORE, 1, 10),
+        Row.ofKind(RowKind.UPDATE_AFTER, 1, 11),
+        Row.ofKind(RowKind.DELETE, 2, 20),
+        Row.of(3, 30),
+        Row.ofKind(RowKind.UPDATE_BEFORE, 3, 30),
+        Row.ofKind(RowKind.UPDATE_AFTER, 4, 30));
+    sql("INSERT INTO t /*+ OPTIONS('sink.parallelism' = '3') */ SELECT * FROM changes");
+    assertThat(sql("SELECT * FROM t")).containsExactlyInAnyOrder(Row.of(1, 11), Row.of(4, 30));
+  }
+
+  @Test
+  void aRowThatAnUpdateTakesOutOfAFilterIsGone() {
+    sql("CREATE TABLE t (id INT PRIMARY KEY NOT ENFORCED, total INT)");
+    sql(
+        "INSERT INTO t SELECT id, SUM(v) FROM (VALUES (1, 5), (2, 5), (1, 50)) AS input (id, v)"
+            + " GROUP BY id HAVING SUM(v) < 10");
+    assertThat(sql("SELECT * FROM t")).containsExactly(Row.of(2, 5));
+  }
+
+  @Test
+  void sumsSubtractWhatAnUpdateRetracts() {
+    sql(SUMS);
+    sql(
+        "INSERT INTO sums SELECT id, MAX(v) FROM (VALUES (1, 5), (1, 6), (2, 1), (1, 7))"
+            + " AS input (id, v) GROUP BY id");
+    assertThat(sql("SELECT * FROM sums")).containsExactlyInAnyOrder(Row.of(1, 7), Row.of(2, 1));
+  }
+
+  @Test
+  void anAggregationTableRefusesTheMaterializer() {
+    Row[] rows = {Row.of(1, 10), Row.of(1, 5), Row.ofKind(RowKind.DELETE, 1, 10), Row.of(1, 1)};
+    sql(SUMS);
+    configure("table.exec.sink.upsert-materialize=FORCE");
+    changes(rows);
+    assertRefused(
+        "INSERT INTO sums SELECT * FROM changes", "table.exec.sink.upsert-materialize=NONE");
+    assertThat(snapshots("sums")).isZero();
+
+    configure("table.exec.sink.upsert-materialize=NONE");
+    changes(rows);
+    sql("INSERT INTO sums SELECT * FROM changes");
+    assertThat(sql("SELECT * FROM sums")).containsExactly(Row.of(1, 6));
+  }
+
+  @Test
+  void aKeylessTableTakesOnlyInserts() {
+    sql("CREATE TABLE t AS SELECT * FROM (VALUES (1, 1), (1, 1)) AS input (id, amount)");
+    changes(Row.of(2, 2));
+    assertRefused("INSERT INTO t SELECT * FROM changes", "doesn't support consuming update");
+    assertThat(sql("SELECT * FROM t")).containsExactly(Row.of(1, 1), Row.of(1, 1));
+  }
+
+  @Test
+  void aNullKeyFailsTheJobAndCommitsNothing() {
+    sql("CREATE TABLE t (tailnum STRING PRIMARY KEY NOT ENFORCED)");
+    assertRefused("INSERT INTO t VALUES ('N1'), (CAST(NULL AS STRING))", "tailnum", "NOT NULL");
+    assertThat(snapshots("t")).isZero();
+  }
+
+  @Test
+  void tasksShareOneLakeUntilTheLastCloses() {
+    LakeSettings settings = new LakeSettings(Map.of("warehouse", warehouse()));
+    SharedLake first = new SharedLake(settings);
+    try (SharedLake second = new SharedLake(new LakeSettings(settings.values()))) {
+      assertThat(second.get()).isSameAs(first.get());
+      first.close();
+      first.close();
+      assertThat(second.get().databases()).containsExactly("default");
+    }
+    assertThatThrownBy(first.get()::databases).hasMessageContaining("closed");
+  }
+
+  @Test
+  void aTableOnS3IsWrittenAndRead() {
+    String catalog =
+        String.format(
+            "CREATE CATALOG %%s WITH ('type' = 'lakeio', 'warehouse' = 's3://%s/%s',"
+                + " 'catalog' = 'sqlite://%s', 's3.endpoint' = '%s', 's3.region' = 'us-east-1',"
+                + " 's3.path-style-access' = 'true', 's3.access-key-id' = '%s',"
+                + " 's3.secret-access-key' = '%%s')",
+            provided("LAKEIO_TEST_S3_BUCKET"),
+            UUID.randomUUID(),
+            folder.resolve("s3.db"),
+            provided("LAKEIO_TEST_S3_ENDPOINT"),
+            provided("LAKEIO_TEST_S3_ACCESS_KEY"));
+    assertRefused(
+        String.format(catalog, "denied", "wrong"), "StorageError", "SignatureDoesNotMatch");
+
+    sql(String.format(catalog, "remote", provided("LAKEIO_TEST_S3_SECRET_KEY")));
+    sql("USE CATALOG remote");
+    sql(SUMS);
+    sql("INSERT INTO sums VALUES (1, 2), (2, 3)");
+    sql("INSERT INTO sums VALUES (1, 40)");
+    assertThat(sql("SELECT * FROM sums")).containsExactlyInAnyOrder(Row.of(1, 42), Row.of(2, 3));
+    sql("DROP TABLE sums");
+  }
+}
