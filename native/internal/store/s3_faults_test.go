@@ -36,7 +36,7 @@ func TestRequestCounts(t *testing.T) {
 	require.NoError(t, file.ReadAt(t.Context(), make([]byte, 1<<20), 5))
 	require.Equal(t, map[string]int{"PUT": 1, "GET": 1}, p.counts)
 	require.NoError(t, file.ReadAt(t.Context(), make([]byte, 4<<20), 5))
-	require.Equal(t, 1+4, p.count("GET"))
+	require.Equal(t, 1+2, p.count("GET"))
 }
 
 func TestEveryCallIsRetried(t *testing.T) {
@@ -222,7 +222,7 @@ func TestCancelEndsAStalledRead(t *testing.T) {
 }
 
 func TestReplacedObjectGivesNoMixedBytes(t *testing.T) {
-	const size = 2 << 20
+	const size = 4 << 20
 	p := newProxy(t, store.Config{})
 	require.NoError(t, write(t.Context(), p.direct, "file", noise(1, size)))
 	file, err := p.Open(t.Context(), "file", size)

@@ -17,7 +17,7 @@ import (
 // A request costs CPU at both ends, and a connection has a top speed. So a read is cut finely
 // while the store has few requests under way, and coarsely when others already fill the link.
 const (
-	minPiece    = 1 << 20
+	minPiece    = 2 << 20
 	maxPiece    = 8 << 20
 	readWorkers = 16
 )
