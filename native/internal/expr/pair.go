@@ -45,7 +45,7 @@ func (p *pair) match(source columnSource, out []byte) {
 			out[i] = p.accept.has(bytes.Compare(a.Value(i), b.Value(i)))
 		}
 	case sameScale && fitsInt64(a.Type) && fitsInt64(b.Type):
-		matchWidened(p.accept, a, b, out, func(x, y int64) int { return cmp.Compare(x, y) })
+		matchWidened(p.accept, a, b, out, cmp.Compare[int64])
 	case sameScale && fitsFloat64(a.Type) && fitsFloat64(b.Type):
 		matchWidened(p.accept, a, b, out, compareFloats)
 	case sameScale && !isFloat(a.Type) && !isFloat(b.Type):
