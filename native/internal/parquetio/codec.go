@@ -140,7 +140,7 @@ func checkExpansion(codec format.CompressionCodec, stored, size int) error {
 
 var errWrongSize = errors.New("it is not of the size that its header gives")
 
-// decompress fills dst exactly. It may write to dst's spare capacity.
+// decompress fills dst exactly. Both are off-heap, and it may use their slack.
 func decompress(codec format.CompressionCodec, dst, src []byte) error {
 	if len(dst) == 0 {
 		return nil // some writers store no frame at all for no bytes
@@ -148,11 +148,7 @@ func decompress(codec format.CompressionCodec, dst, src []byte) error {
 	var err error
 	switch codec {
 	case format.Snappy:
-		if n, _ := s2.DecodedLen(src); n != len(dst) {
-			err = errWrongSize
-		} else {
-			_, err = s2.Decode(dst, src)
-		}
+		err = decompressSnappy(dst, src)
 	case format.Zstd:
 		err = decompressZstd(dst, src)
 	case format.Lz4:

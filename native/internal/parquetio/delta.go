@@ -22,10 +22,10 @@ type deltaDecoder struct {
 	minDelta int64
 	widths   []byte // of the block's miniblocks that are still to come
 
-	// The current miniblock, of which at values have been read:
-	packed []byte
-	width  int
-	at     int
+	// The current run of miniblocks of one width, of which at values have been read:
+	packed    []byte
+	width     int
+	at, count int
 }
 
 func newDeltaDecoder(src []byte) (deltaDecoder, error) {
@@ -35,19 +35,17 @@ func newDeltaDecoder(src []byte) (deltaDecoder, error) {
 		miniblocks == 0 || miniblocks > block || block%(8*miniblocks) != 0 {
 		return deltaDecoder{}, errBadDeltas
 	}
-	perMini := int(block / miniblocks)
 	return deltaDecoder{
 		src:        src[c.at:],
 		miniblocks: int(miniblocks),
-		perMini:    perMini,
+		perMini:    int(block / miniblocks),
 		left:       int(count),
 		last:       first,
-		at:         perMini,
 	}, nil
 }
 
-// nextMiniblock checks that the miniblock holds the values that are left, each of up to maxWidth bits.
-func (d *deltaDecoder) nextMiniblock(maxWidth int) error {
+// nextRun takes a block's next miniblocks of one width, and checks that their values are there.
+func (d *deltaDecoder) nextRun() error {
 	if len(d.widths) == 0 {
 		minDelta, n := binary.Varint(d.src)
 		if n <= 0 || n+d.miniblocks > len(d.src) {
@@ -55,19 +53,23 @@ func (d *deltaDecoder) nextMiniblock(maxWidth int) error {
 		}
 		d.minDelta, d.widths, d.src = minDelta, d.src[n:n+d.miniblocks], d.src[n+d.miniblocks:]
 	}
-	d.width, d.widths, d.at = int(d.widths[0]), d.widths[1:], 0
-	size := min(d.perMini*d.width/8, len(d.src)) // some writers do not pad the last one
-	if d.width > maxWidth || min(d.left, d.perMini)*d.width > 8*size {
+	n := 1
+	for n < len(d.widths) && d.widths[n] == d.widths[0] && n*d.perMini < d.left {
+		n++
+	}
+	d.width, d.widths, d.at, d.count = int(d.widths[0]), d.widths[n:], 0, n*d.perMini
+	size := min(d.count*d.width/8, len(d.src)) // some writers do not pad the last one
+	if d.width > 64 || min(d.left, d.count)*d.width > 8*size {
 		return errBadDeltas
 	}
 	d.packed, d.src = d.src[:size], d.src[size:]
 	return nil
 }
 
-// rest returns the bytes after the 32-bit integers of a decoder that has not been read from.
+// rest returns the bytes after the integers of a decoder that has not been read from.
 func (d deltaDecoder) rest() ([]byte, error) {
-	for d.left--; d.left > 0; d.left -= d.perMini {
-		if err := d.nextMiniblock(32); err != nil {
+	for d.left--; d.left > 0; d.left -= d.count {
+		if err := d.nextRun(); err != nil {
 			return nil, err
 		}
 	}
@@ -79,10 +81,6 @@ func readDeltas[T int32 | int64](d *deltaDecoder, dst []T) error {
 	if len(dst) > d.left {
 		return errShortPage
 	}
-	maxWidth := 32
-	if _, wide := any(dst).([]int64); wide {
-		maxWidth = 64
-	}
 	last := T(d.last)
 	if !d.started && len(dst) > 0 {
 		dst[0], dst = last, dst[1:]
@@ -90,27 +88,62 @@ func readDeltas[T int32 | int64](d *deltaDecoder, dst []T) error {
 		d.left--
 	}
 	for len(dst) > 0 {
-		if d.at == d.perMini {
-			if err := d.nextMiniblock(maxWidth); err != nil {
+		if d.at == d.count {
+			if err := d.nextRun(); err != nil {
 				return err
 			}
 		}
-		n := min(d.perMini-d.at, len(dst))
+		n := min(d.count-d.at, len(dst))
 		part, minDelta := dst[:n], T(d.minDelta)
-		if d.width == 0 {
-			for i := range part {
-				last += minDelta
-				part[i] = last
+		switch {
+		case d.width == 0:
+			clear(part)
+		case d.width > 32: // DuckDB takes 33 bits for the difference of two 32-bit integers
+			var wide [32]int64
+			n = min(n, len(wide))
+			unpackInts(wide[:n], d.packed, d.width, d.at)
+			for i, delta := range wide[:n] {
+				part[i] = T(delta)
 			}
-		} else {
+		default:
 			unpackInts(part, d.packed, d.width, d.at)
-			for i, delta := range part {
-				last += delta + minDelta
-				part[i] = last
-			}
 		}
+		last = accumulate(part[:n], last, minDelta)
 		d.left, d.at, dst = d.left-n, d.at+n, dst[n:]
 	}
 	d.last = int64(last)
 	return nil
+}
+
+// accumulate turns deltas into values, and returns the last.
+func accumulate[T int32 | int64](deltas []T, last, minDelta T) T {
+	for ; len(deltas) >= 4; deltas = deltas[4:] {
+		a := last + (deltas[0] + minDelta)
+		b := a + (deltas[1] + minDelta)
+		c := b + (deltas[2] + minDelta)
+		last = c + (deltas[3] + minDelta)
+		deltas[0], deltas[1], deltas[2], deltas[3] = a, b, c, last
+	}
+	for i, delta := range deltas {
+		last += delta + minDelta
+		deltas[i] = last
+	}
+	return last
+}
+
+// sumLengths turns lengths into the offsets of their ends, and returns the last without overflow. A
+// negative length counts as a huge one.
+func sumLengths(lengths []int32, end int) int {
+	for ; len(lengths) >= 4; lengths = lengths[4:] {
+		a := end + int(uint32(lengths[0]))
+		b := a + int(uint32(lengths[1]))
+		c := b + int(uint32(lengths[2]))
+		end = c + int(uint32(lengths[3]))
+		lengths[0], lengths[1], lengths[2], lengths[3] = int32(a), int32(b), int32(c), int32(end)
+	}
+	for i, length := range lengths {
+		end += int(uint32(length))
+		lengths[i] = int32(end)
+	}
+	return end
 }

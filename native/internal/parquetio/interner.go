@@ -11,8 +11,9 @@ import (
 
 const (
 	headBytes       = 32
-	minInternSlots  = 256
-	slotsPerEntry   = 4 // at least, so that a probe rarely meets another value
+	minInternSlots  = 1024
+	cachedEntries   = 2048 // a table of up to this many stays in the cache
+	slotsPerEntry   = 4    // at least, so that a probe rarely meets another value
 	internEntrySize = headBytes + 8
 )
 
@@ -26,6 +27,7 @@ type interner struct {
 	page     buffer
 	entries  buffer // of internEntry
 	slots    buffer // of int32: 0, or an entry's number plus 1
+	touched  uint64 // only keeps the loads of touch from being optimised away
 }
 
 type internEntry struct {
@@ -88,36 +90,77 @@ func (t *interner) resize(size int) {
 	}
 }
 
+// internKey is a value on its way into the table.
+type internKey struct {
+	head [4]uint64
+	hash uint64
+}
+
 // number puts the number of each value in indexes. It reads nothing past the end of data.
 func (t *interner) number(indexes []int32, data []byte, offsets []int32) {
-	slots, entries := offheap.Cast[int32](t.slots.bytes), offheap.Cast[internEntry](t.entries.bytes)
+	var block [128]internKey
+	for len(indexes) > 0 {
+		keys := block[:min(len(block), len(indexes))]
+		hashKeys(keys, data, offsets)
+		if t.count > cachedEntries {
+			t.touched += t.touch(keys)
+		}
+		t.find(indexes, keys, data, offsets)
+		indexes, offsets = indexes[len(keys):], offsets[len(keys):]
+	}
+}
+
+func hashKeys(keys []internKey, data []byte, offsets []int32) {
 	var padded [headBytes]byte
-	offsets = offsets[:len(indexes)+1]
-	for i := range indexes {
+	offsets = offsets[:len(keys)+1]
+	for i := range keys {
 		from, to := int(offsets[i]), int(offsets[i+1])
 		size, head := to-from, &padded
 		if from+headBytes <= len(data) {
-			head = (*[headBytes]byte)(data[from:])
+			head = (*[headBytes]byte)(data[from : from+headBytes])
 		} else {
 			copy(padded[:], data[from:to])
 		}
 		masks := &headMasks[min(size, headBytes)]
 		w0, w1 := binary.LittleEndian.Uint64(head[:])&masks[0], binary.LittleEndian.Uint64(head[8:])&masks[1]
 		w2, w3 := binary.LittleEndian.Uint64(head[16:])&masks[2], binary.LittleEndian.Uint64(head[24:])&masks[3]
-		hash := hashHead(w0, w1, w2, w3, size)
+		key := &keys[i]
+		key.head[0], key.head[1], key.head[2], key.head[3] = w0, w1, w2, w3
+		key.hash = hashHead(w0, w1, w2, w3, size)
 		if size > headBytes {
-			hash ^= maphash.Bytes(tailSeed, data[from+headBytes:to])
+			key.hash ^= maphash.Bytes(tailSeed, data[from+headBytes:to])
 		}
-		for ; ; hash++ {
+	}
+}
+
+// touch pulls the keys' slots and entries into the cache. With no branch on what they hold, the
+// misses overlap, which those of find cannot.
+func (t *interner) touch(keys []internKey) (sum uint64) {
+	slots, entries := offheap.Cast[int32](t.slots.bytes), offheap.Cast[internEntry](t.entries.bytes)
+	for i := range keys {
+		slot := slots[keys[i].hash&uint64(len(slots)-1)] - 1
+		e := &entries[slot-slot>>31]
+		sum += e.head[0] + uint64(e.size)
+	}
+	return sum
+}
+
+func (t *interner) find(indexes []int32, keys []internKey, data []byte, offsets []int32) {
+	slots, entries := offheap.Cast[int32](t.slots.bytes), offheap.Cast[internEntry](t.entries.bytes)
+	indexes, offsets = indexes[:len(keys)], offsets[:len(keys)+1]
+	for i := range keys {
+		key, size := &keys[i], uint32(offsets[i+1]-offsets[i])
+		for hash := key.hash; ; hash++ {
 			slot := &slots[hash&uint64(len(slots)-1)]
 			if *slot == 0 {
 				indexes[i], *slot = int32(t.count), int32(t.count+1)
-				slots, entries = t.insert([4]uint64{w0, w1, w2, w3}, data[from:to])
+				slots, entries = t.insert(&key.head, data[offsets[i]:offsets[i+1]])
 				break
 			}
 			e := &entries[*slot-1]
-			differs := (e.head[0] ^ w0) | (e.head[1] ^ w1) | (e.head[2] ^ w2) | (e.head[3] ^ w3) | uint64(e.size^uint32(size))
-			if differs == 0 && (size <= headBytes || string(t.page.bytes[e.start:e.start+e.size]) == string(data[from:to])) {
+			differs := (e.head[0] ^ key.head[0]) | (e.head[1] ^ key.head[1]) | (e.head[2] ^ key.head[2]) |
+				(e.head[3] ^ key.head[3]) | uint64(e.size^size)
+			if differs == 0 && (size <= headBytes || string(t.page.bytes[e.start:][:size]) == string(data[offsets[i]:][:size])) {
 				indexes[i] = *slot - 1
 				break
 			}
@@ -126,11 +169,11 @@ func (t *interner) number(indexes []int32, data []byte, offsets []int32) {
 }
 
 // insert adds an entry whose slot is already set, and returns the tables, which may have moved.
-func (t *interner) insert(head [4]uint64, value []byte) ([]int32, []internEntry) {
+func (t *interner) insert(head *[4]uint64, value []byte) ([]int32, []internEntry) {
 	if t.prefixed {
 		binary.LittleEndian.PutUint32(t.page.extend(4), uint32(len(value)))
 	}
-	entry := internEntry{head: head, start: uint32(len(t.page.bytes)), size: uint32(len(value))}
+	entry := internEntry{head: *head, start: uint32(len(t.page.bytes)), size: uint32(len(value))}
 	copy(t.page.extend(len(value)), value)
 	t.entries.extend(internEntrySize)
 	entries := offheap.Cast[internEntry](t.entries.bytes)

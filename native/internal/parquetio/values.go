@@ -133,11 +133,7 @@ func (d *valueDecoder) readLengths(out *values, n int) error {
 		return err
 	}
 	first := int(offsets[0])
-	end := first
-	for i := 1; i < len(offsets); i++ {
-		end += int(uint32(offsets[i])) // a negative length is too long
-		offsets[i] = int32(end)
-	}
+	end := sumLengths(offsets[1:], first)
 	if end-first > len(d.src) {
 		return errBadLength
 	}
