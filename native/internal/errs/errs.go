@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"runtime/debug"
 )
 
@@ -52,7 +53,12 @@ func (e *classified) Is(target error) bool { return target == error(e.class) }
 // New formats an error of the given class, as fmt.Errorf does. The message should name the cause
 // and, where there is one, the remedy. To add context and keep the class, wrap with fmt.Errorf.
 func New(class Class, format string, args ...any) error {
-	return &classified{error: fmt.Errorf(format, args...), class: class}
+	err := fmt.Errorf(format, args...)
+	if errors.Is(err, io.EOF) {
+		// A broken connection must never pass for the end of a stream.
+		err = errors.New(err.Error())
+	}
+	return &classified{error: err, class: class}
 }
 
 // ClassOf returns the outermost class of a non-nil error. An error that has none is Cancelled if

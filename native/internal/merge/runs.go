@@ -9,7 +9,6 @@ import (
 
 	"lakeio/native/internal/columnar"
 	"lakeio/native/internal/keys"
-	"lakeio/native/internal/offheap"
 )
 
 const (
@@ -115,11 +114,7 @@ func (m *merger) refill() error {
 func (m *merger) wholeKeys(run columnar.Stream) (*columnar.Batch, error) {
 	fields := len(m.fold.Fields)
 	var parts []*columnar.Batch
-	defer func() {
-		for _, part := range parts {
-			part.Release()
-		}
-	}()
+	defer func() { columnar.ReleaseAll(parts) }()
 	for {
 		b, err := run.Next()
 		if errors.Is(err, io.EOF) && len(parts) > 0 {
@@ -141,14 +136,7 @@ func (m *merger) wholeKeys(run columnar.Stream) (*columnar.Batch, error) {
 			break
 		}
 	}
-	rows := 0
-	for _, part := range parts {
-		rows += part.Len
-	}
-	columns := columnar.Transpose(parts, fields+1)
-	return columnar.Build(m.fold.Budget, m.fold.Pool, rows, fields+1, func(arena *offheap.Arena, c int) (*columnar.Column, error) {
-		return columnar.Concat(arena, columns[c]...)
-	})
+	return columnar.Copy(m.fold.Budget, m.fold.Pool, parts...)
 }
 
 // findWindow sets each cursor's end. It returns the cursor whose rows can be passed on, if any.

@@ -120,3 +120,6 @@ func (a *Arena) Release() {
 	}
 	a.blocks, a.held = nil, nil
 }
+
+// Sibling returns a new arena on the same budget. The arena must not be detached.
+func (a *Arena) Sibling() *Arena { return a.budget.NewArena() }

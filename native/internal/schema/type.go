@@ -178,11 +178,16 @@ func Names(fields []Field) []string {
 	return names
 }
 
-// Positions returns the position of each id among the fields, or -1.
+// Position returns the position of the field with this id, or -1.
+func Position(fields []Field, id FieldID) int {
+	return slices.IndexFunc(fields, func(f Field) bool { return f.ID == id })
+}
+
+// Positions returns the Position of each id.
 func Positions(fields []Field, ids []FieldID) []int {
 	positions := make([]int, len(ids))
 	for i, id := range ids {
-		positions[i] = slices.IndexFunc(fields, func(f Field) bool { return f.ID == id })
+		positions[i] = Position(fields, id)
 	}
 	return positions
 }

@@ -1,0 +1,92 @@
+package main
+
+// #include "bridge.h"
+import "C"
+
+import lakeio "lakeio/native"
+
+//export goWriterOpen
+func goWriterOpen(table C.lakeio_handle, text *C.bridge_text, out *C.lakeio_handle, c *C.lakeio_call) C.int {
+	return enter(c, func(call *call) {
+		call.needs(out != nil, "writer")
+		options := request[lakeio.WriteOptions](call, text, "options_json")
+		*out = call.newHandle(must(call.onTable(table).NewWriter(call.ctx, options)))
+	})
+}
+
+// feed fails the writer if its input cannot even be opened, so that no commit leaves those rows out.
+func feed(w *lakeio.Writer, write func() error) {
+	if err := protect(func() { check(write()) }); err != nil {
+		w.Fail(err)
+		check(err)
+	}
+}
+
+//export goWriterWrite
+func goWriterWrite(writer C.lakeio_handle, rows *C.struct_ArrowArrayStream, c *C.lakeio_call) C.int {
+	return enter(c, func(call *call) {
+		w := call.onWriter(writer)
+		feed(w, func() error { return w.WriteAll(call.ctx, call.input(rows)) })
+	})
+}
+
+//export goWriterWriteBatch
+func goWriterWriteBatch(writer C.lakeio_handle, schema *C.bridge_schema, batch *C.struct_ArrowArray, c *C.lakeio_call) C.int {
+	return enter(c, func(call *call) {
+		w := call.onWriter(writer)
+		feed(w, func() error {
+			record := must(importBatch(batch, must(importSchema((*C.struct_ArrowSchema)(schema)))))
+			defer record.Release()
+			return w.Write(call.ctx, record)
+		})
+	})
+}
+
+//export goWriterPrepare
+func goWriterPrepare(writer C.lakeio_handle, out **C.char, c *C.lakeio_call) C.int {
+	return enter(c, func(call *call) {
+		call.needs(out != nil, "staged_json")
+		if staged := must(call.onWriter(writer).Prepare(call.ctx)); staged != nil {
+			call.reply(out, staged)
+		} else {
+			blank(out)
+		}
+	})
+}
+
+//export goWriterCommit
+func goWriterCommit(writer C.lakeio_handle, out **C.char, c *C.lakeio_call) C.int {
+	return enter(c, func(call *call) { call.reply(out, replyOf(must(call.onWriter(writer).Commit(call.ctx)))) })
+}
+
+func (c *call) staged(text *C.bridge_text) []*lakeio.Staged {
+	c.needs(text != nil, "staged_json")
+	return request[[]*lakeio.Staged](c, text, "staged_json")
+}
+
+//export goCommit
+func goCommit(lake C.lakeio_handle, staged *C.bridge_text, out **C.char, c *C.lakeio_call) C.int {
+	return enter(c, func(call *call) {
+		replies := []snapshotReply{}
+		for _, s := range must(call.onLake(lake).Commit(call.ctx, call.staged(staged)...)) {
+			replies = append(replies, replyOf(s))
+		}
+		call.reply(out, replies)
+	})
+}
+
+//export goAbort
+func goAbort(lake C.lakeio_handle, staged *C.bridge_text, c *C.lakeio_call) C.int {
+	return enter(c, func(call *call) { check(call.onLake(lake).Abort(call.ctx, call.staged(staged)...)) })
+}
+
+//export goParquetWrite
+func goParquetWrite(text *C.bridge_text, rows *C.struct_ArrowArrayStream, c *C.lakeio_call) C.int {
+	return enter(c, func(call *call) {
+		r := request[struct {
+			URI string `json:"uri"`
+			lakeio.WriteParquetOptions
+		}](call, text, "request_json")
+		check(lakeio.WriteParquet(call.ctx, r.URI, call.input(rows), r.WriteParquetOptions))
+	})
+}

@@ -1,0 +1,77 @@
+package lakeio
+
+import (
+	"maps"
+	"os"
+	"runtime"
+	"slices"
+
+	"lakeio/native/internal/catalog"
+	"lakeio/native/internal/datafile"
+	"lakeio/native/internal/offheap"
+	"lakeio/native/internal/options"
+	"lakeio/native/internal/parallel"
+	"lakeio/native/internal/store"
+)
+
+// Access holds the settings for reaching files.
+type Access struct {
+	// Options are lake options, such as "memory-limit" and "s3.endpoint".
+	Options map[string]string `json:"options"`
+
+	// Environment, if not nil, is used in place of the process's AWS_* variables.
+	Environment map[string]string `json:"environment"`
+}
+
+// Config says which lake to open.
+type Config struct {
+	// Warehouse is a folder, or an s3:// URI.
+	Warehouse string `json:"warehouse"`
+
+	// Catalog is a sqlite:/// or postgresql:// URI. A local warehouse has its own by default.
+	Catalog string `json:"catalog"`
+
+	Access
+
+	// Lazy opens the catalog only when it is first needed, which reading a split is not.
+	Lazy bool `json:"lazy"`
+
+	// Tests inject faults and time here.
+	catalogOptions catalog.Options
+	wrapStore      func(store.Store) store.Store
+}
+
+const (
+	defaultMemoryLimit = 512 << 20
+	minMemoryKiB       = 64
+	maxThreads         = 4096
+)
+
+// The stores read these, and their values may be secret.
+var storeOptions = []string{
+	"s3.endpoint", "s3.region", "s3.access-key-id", "s3.secret-access-key", "s3.session-token",
+	"s3.path-style-access", "hdfs.user",
+}
+
+// resolve checks the options, and returns the resources and the store settings that they describe.
+func (a Access) resolve() (*datafile.Resources, store.Config, error) {
+	memory, threads, spillDir := int64(defaultMemoryLimit), runtime.GOMAXPROCS(0), os.TempDir()
+	parsers := map[string]options.Parser{
+		"memory-limit": options.Size(&memory, minMemoryKiB),
+		"threads":      options.Int(&threads, 1, maxThreads),
+		"spill-dir":    options.Text(&spillDir),
+	}
+	for _, name := range slices.Sorted(maps.Keys(a.Options)) {
+		var err error
+		if parser := parsers[name]; parser != nil {
+			err = parser.Parse(name, a.Options[name])
+		} else if !slices.Contains(storeOptions, name) {
+			err = options.Unknown(name, slices.Concat(slices.Sorted(maps.Keys(parsers)), storeOptions))
+		}
+		if err != nil {
+			return nil, store.Config{}, err
+		}
+	}
+	resources := &datafile.Resources{Budget: offheap.NewBudget(memory), Pool: parallel.NewPool(threads), SpillDir: spillDir}
+	return resources, store.Config{Options: a.Options, Environment: a.Environment, Budget: resources.Budget}, nil
+}

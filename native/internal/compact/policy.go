@@ -1,0 +1,122 @@
+// Package compact chooses runs to merge, and merges them.
+//
+// Invariants:
+//   - Only adjacent runs of a bucket are merged, and the result takes their place in its order.
+//   - What older runs still need is kept, unless the oldest run is among the inputs.
+//
+// The policy is size-tiered. It merges a window of runs only if the result is at least half as large
+// again as its largest input, so a byte is rewritten O(log n) times. Where no such window exists the
+// sizes grow geometrically, so a bucket has O(log n) runs; MaxRuns caps that too.
+package compact
+
+import (
+	"slices"
+
+	"lakeio/native/internal/catalog"
+	"lakeio/native/internal/datafile"
+	"lakeio/native/internal/merge"
+)
+
+// Effort says how much to merge.
+type Effort int
+
+const (
+	// Upkeep merges only buckets that have Trigger runs or more.
+	Upkeep Effort = iota
+	// Balanced merges all runs of each bucket, except old ones that dwarf the rest.
+	Balanced
+	// Full leaves one run in each bucket, without explicit deletes.
+	Full
+	// Purge is Full, and also drops the retractions that hold back late rows.
+	Purge
+)
+
+const (
+	// Trigger is the number of runs at which upkeep looks at a bucket.
+	Trigger = 8
+	// MaxRuns is the number at which it merges whatever their sizes.
+	MaxRuns = 16
+
+	// Rewriting this little costs less than opening the file once more.
+	negligibleBytes = 256 << 10
+	minWindow       = 4
+	dwarfs          = 4
+)
+
+// Job is adjacent runs to replace by one.
+type Job struct {
+	Files []catalog.File
+	Goal  merge.Goal
+}
+
+// Choose picks the runs to merge in one bucket, whose files are oldest first. sequenced says
+// whether the table has a sequence field.
+func Choose(files []catalog.File, effort Effort, sequenced bool) (Job, bool) {
+	runs := datafile.Runs(files)
+	sizes := make([]int64, len(runs))
+	for i, run := range runs {
+		_, sizes[i] = datafile.Size(run)
+		sizes[i] = max(sizes[i], negligibleBytes)
+	}
+	from, to := 0, len(runs)
+	switch effort {
+	case Upkeep:
+		from, to = window(sizes)
+	case Balanced:
+		for from < to-2 && sizes[from] > dwarfs*total(sizes[from+1:]) {
+			from++
+		}
+	}
+	job := Job{Files: slices.Concat(runs[from:to]...), Goal: merge.States}
+	if from == 0 {
+		if job.Goal = merge.OldestStates; effort == Purge && sequenced {
+			job.Goal = merge.PurgedStates
+		}
+	}
+	return job, to-from > 1 || effort >= Full && job.simplifies(files)
+}
+
+// simplifies reports whether the job's goal would drop or fold some rows of the files, alone.
+func (j Job) simplifies(files []catalog.File) bool {
+	flags := datafile.Flags(files)
+	return j.Goal >= merge.OldestStates && flags&^merge.Retraction != 0 || j.Goal == merge.PurgedStates && flags != 0
+}
+
+// window returns the longest balanced range of runs, which is empty if the bucket can wait.
+func window(sizes []int64) (from, to int) {
+	if len(sizes) < Trigger {
+		return 0, 0
+	}
+	for start := range sizes {
+		var sum, largest int64
+		for end := start + 1; end <= len(sizes); end++ {
+			sum, largest = sum+sizes[end-1], max(largest, sizes[end-1])
+			if 2*sum >= 3*largest && end-start > to-from {
+				from, to = start, end
+			}
+		}
+		if to == len(sizes) {
+			break
+		}
+	}
+	switch {
+	case to-from >= minWindow:
+		return from, to
+	case len(sizes) < MaxRuns:
+		return 0, 0
+	}
+	from = 0
+	for start := range len(sizes) - minWindow + 1 {
+		if total(sizes[start:start+minWindow]) < total(sizes[from:from+minWindow]) {
+			from = start
+		}
+	}
+	return from, from + minWindow
+}
+
+func total(sizes []int64) (sum int64) {
+	for _, size := range sizes {
+		sum += size
+	}
+	return sum
+}

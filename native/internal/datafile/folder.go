@@ -1,0 +1,41 @@
+// Package datafile writes and reads the runs of a table as Parquet files, and holds runs in spill
+// files. It deals in batches of states, and leaves their meaning to package merge.
+package datafile
+
+import (
+	"context"
+
+	"lakeio/native/internal/catalog"
+	"lakeio/native/internal/offheap"
+	"lakeio/native/internal/parallel"
+	"lakeio/native/internal/store"
+)
+
+// Resources are what the work of one lake shares.
+type Resources struct {
+	Budget   *offheap.Budget
+	Pool     *parallel.Pool
+	SpillDir string
+}
+
+// Folder is where a table's files are.
+type Folder struct {
+	*Resources
+	Store  store.Store
+	Remote bool
+	Table  catalog.TableID
+}
+
+// Root is the folder's path in the store.
+func (f *Folder) Root() string { return "tables/" + string(f.Table) }
+
+// Path turns the path of a file in the catalog into its path in the store.
+func (f *Folder) Path(file string) string { return f.Root() + "/" + file }
+
+// requests is how many small storage requests run at once.
+const requests = 16
+
+// Delete removes files that nothing refers to.
+func (f *Folder) Delete(ctx context.Context, paths []string) error {
+	return parallel.Each(len(paths), requests, func(i int) error { return f.Store.Delete(ctx, f.Path(paths[i])) })
+}

@@ -1,0 +1,193 @@
+package datafile
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"lakeio/native/internal/catalog"
+	"lakeio/native/internal/columnar"
+	"lakeio/native/internal/errs"
+	"lakeio/native/internal/merge"
+	"lakeio/native/internal/parallel"
+	"lakeio/native/internal/parquetio"
+	"lakeio/native/internal/schema"
+	"lakeio/native/internal/store"
+)
+
+// ErrMissing is in the chain of the error for a data file that is not in the store.
+var ErrMissing = errors.New("a data file is missing")
+
+// Projection says what to read from files.
+type Projection struct {
+	// Fields match those of a file by id. A file with kinds gives one more column.
+	Fields []schema.Field
+
+	// Rules fill in the columns that a file lacks. Without them those are NULL.
+	Rules *merge.Rules
+
+	// Keep, if set, says whether a range of rows is needed. stats takes a position in Fields.
+	Keep func(stats func(field int) columnar.Stats) bool
+
+	BatchRows     int
+	PrefetchBytes int64
+}
+
+// Read streams files one after another. On a remote store it opens them ahead, starting now.
+func (f *Folder) Read(ctx context.Context, files []catalog.File, p Projection) columnar.Stream {
+	r := &runReader{folder: f, projection: p, waiting: files}
+	r.ctx, r.cancel = context.WithCancel(ctx)
+	r.openAhead()
+	return r
+}
+
+type runReader struct {
+	folder     *Folder
+	projection Projection
+	ctx        context.Context //nolint:containedctx // a stream's Next has no argument
+	cancel     context.CancelFunc
+
+	opened  []*openFile // the first is being read
+	waiting []catalog.File
+}
+
+type openFile struct {
+	catalog.File
+	opening *parallel.Task // nil on a disk, where the first read opens the file
+	stream  columnar.Stream
+	read    int64 // rows
+}
+
+func (r *runReader) openAhead() {
+	var ahead float64
+	for _, f := range r.opened {
+		ahead += float64(f.Bytes) * (1 - float64(f.read)/float64(max(1, f.Rows)))
+	}
+	for len(r.waiting) > 0 && (len(r.opened) == 0 ||
+		r.folder.Remote && len(r.opened) < requests && ahead < float64(r.projection.PrefetchBytes)) {
+		f := &openFile{File: r.waiting[0]}
+		if r.folder.Remote {
+			f.opening = parallel.Go(func() error { return r.open(f) })
+		}
+		r.opened, r.waiting, ahead = append(r.opened, f), r.waiting[1:], ahead+float64(f.Bytes)
+	}
+}
+
+func (r *runReader) Next() (*columnar.Batch, error) {
+	for len(r.opened) > 0 {
+		f := r.opened[0]
+		b, err := r.next(f)
+		switch {
+		case err == nil:
+			f.read += int64(b.Len)
+			r.openAhead()
+			return b, nil
+		case errors.Is(err, errs.NotFound):
+			return nil, errs.New(errs.Corrupt, "%w: %s; restore it from a backup",
+				ErrMissing, r.folder.Store.Location(r.folder.Path(f.Path)))
+		case !errors.Is(err, io.EOF):
+			return nil, err
+		}
+		f.stream.Close()
+		r.opened = r.opened[1:]
+		r.openAhead()
+	}
+	return nil, io.EOF
+}
+
+func (r *runReader) next(f *openFile) (*columnar.Batch, error) {
+	err := r.ctx.Err()
+	switch {
+	case err != nil:
+	case f.opening != nil:
+		err = f.opening.Wait()
+	case f.stream == nil:
+		err = r.open(f)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return f.stream.Next()
+}
+
+func (r *runReader) open(f *openFile) error {
+	path := r.folder.Path(f.Path)
+	source, err := r.folder.Store.Open(r.ctx, path, f.Bytes)
+	if err != nil {
+		return err
+	}
+	stream, err := r.folder.decode(r.ctx, source, r.folder.Store.Location(path), &f.File, r.projection)
+	if err != nil {
+		_ = source.Close() // it was only read
+		return err
+	}
+	f.stream = columnar.Finally(stream, func() { _ = source.Close() })
+	return nil
+}
+
+func (r *runReader) Close() {
+	r.cancel()
+	for _, f := range r.opened {
+		if f.opening != nil {
+			<-f.opening.Done()
+		}
+		if f.stream != nil {
+			f.stream.Close()
+		}
+	}
+	r.opened, r.waiting = nil, nil
+}
+
+// decode streams one file in the projection's fields.
+func (r *Resources) decode(ctx context.Context, source store.File, name string, meta *catalog.File, p Projection) (columnar.Stream, error) {
+	file, err := parquetio.Open(ctx, source, parquetio.OpenOptions{
+		Budget: r.Budget, Pool: r.Pool, Name: name, FooterBytes: meta.FooterBytes, FooterCRC: meta.FooterCRC,
+	})
+	if err != nil {
+		return nil, err
+	}
+	stored := file.Fields()
+	fields := p.Fields
+	if meta.Flags != 0 {
+		fields = append(fields[:len(fields):len(fields)], merge.KindField)
+	}
+	byID := make(map[schema.FieldID]int, len(stored))
+	for i, f := range stored {
+		byID[f.ID] = i
+	}
+	options := parquetio.ReadOptions{BatchRows: p.BatchRows, PrefetchBytes: p.PrefetchBytes}
+	for _, f := range fields {
+		if at, found := byID[f.ID]; found {
+			options.Columns = append(options.Columns, at)
+		}
+	}
+	if p.Keep != nil {
+		options.Keep = func(stats func(column int) columnar.Stats) bool {
+			return p.Keep(func(field int) columnar.Stats {
+				at, found := byID[fields[field].ID]
+				if !found {
+					return columnar.UnknownStats(meta.Rows)
+				}
+				return stats(at).Evolve(r.Budget, stored[at].Type, fields[field].Type)
+			})
+		}
+	}
+	return columnar.Map(file.Read(ctx, options), func(in *columnar.Batch) (*columnar.Batch, error) {
+		columns, decoded := make([]*columnar.Column, len(fields)), in.Columns
+		for i, f := range fields {
+			if _, found := byID[f.ID]; !found {
+				if columns[i] = columnar.Nulls(in.Arena, f.Type, in.Len); p.Rules != nil {
+					columns[i] = p.Rules.Missing(columns[i], f.ID)
+				}
+				continue
+			}
+			var err error
+			if columns[i], err = columnar.Evolve(in.Arena, decoded[0], f); err != nil {
+				return nil, errs.New(errs.Corrupt, "%s does not match the table's schema: %w", name, err)
+			}
+			decoded = decoded[1:]
+		}
+		in.Arena.Retain()
+		return &columnar.Batch{Len: in.Len, Columns: columns, Arena: in.Arena}, nil
+	}), nil
+}

@@ -1,0 +1,156 @@
+// Package read turns a snapshot's files into rows: it prunes them, divides them into splits, and
+// merges and filters each split.
+//
+// Only conditions on the key may leave out rows before the merge, since they hold for all states of
+// a key or for none. Other conditions prune only files that no other file overlaps.
+package read
+
+import (
+	"context"
+	"slices"
+
+	"lakeio/native/internal/catalog"
+	"lakeio/native/internal/columnar"
+	"lakeio/native/internal/datafile"
+	"lakeio/native/internal/definition"
+	"lakeio/native/internal/merge"
+	"lakeio/native/internal/schema"
+)
+
+// Condition selects rows. Its indexes are positions among the table's fields.
+type Condition interface {
+	Columns() []int
+	Match(column func(index int) *columnar.Column, rows int, out []byte)
+	MayMatch(stats func(index int) columnar.Stats) bool
+}
+
+// Query says what to read from a table.
+type Query struct {
+	*datafile.Folder
+	Table   *definition.Table
+	Columns []int
+	Goal    merge.Goal
+
+	// Filter selects merged rows. KeyFilter, which reads only the key, selects states; if there
+	// is a Filter, that must imply it. Either may be nil.
+	Filter, KeyFilter Condition
+
+	// Hashes, if not nil, holds the bucket hash of every row that is wanted.
+	Hashes []uint32
+}
+
+// Everything returns a query for all columns of all rows.
+func Everything(folder *datafile.Folder, t *definition.Table, goal merge.Goal) Query {
+	return Query{Folder: folder, Table: t, Columns: AllColumns(t.Fields), Goal: goal}
+}
+
+// AllColumns lists the positions of the fields.
+func AllColumns(fields []schema.Field) []int {
+	columns := make([]int, len(fields))
+	for i := range columns {
+		columns[i] = i
+	}
+	return columns
+}
+
+// Split is files that can be read apart from all others.
+type Split struct {
+	Files []catalog.File `json:"files"`
+	// Merge is false if the files hold final rows, and need only be read in turn.
+	Merge bool `json:"merge,omitempty"`
+}
+
+const (
+	// Where nothing is merged, larger batches cost the host less.
+	plainBatchRows = 32 << 10
+	plainPrefetch  = 48 << 20
+)
+
+// Open streams one split, in the given memory. Its rows always come in the same order: by key in a
+// keyed table, and otherwise as they were written.
+func (q *Query) Open(ctx context.Context, s Split, memory int64) (columnar.Stream, error) {
+	columns := slices.Clone(q.Columns)
+	if q.Filter != nil {
+		columns = union(columns, q.Filter.Columns())
+	}
+	var rows columnar.Stream
+	if s.Merge {
+		var err error
+		if rows, err = q.merged(ctx, s.Files, columns, memory); err != nil {
+			return nil, err
+		}
+	} else {
+		rows = q.Read(ctx, s.Files, datafile.Projection{
+			Fields:        schema.At(q.Table.Stored, columns),
+			Rules:         q.Table.Rules,
+			Keep:          Keep(q.Filter, columns),
+			BatchRows:     plainBatchRows,
+			PrefetchBytes: min(plainPrefetch, memory/2),
+		})
+	}
+	return Where(q.Resources, rows, q.Filter, columns, len(columns)-len(q.Columns)), nil
+}
+
+func (q *Query) merged(ctx context.Context, files []catalog.File, outputs []int, memory int64) (columnar.Stream, error) {
+	t := q.Table
+	columns := union(outputs, schema.Positions(t.Fields, t.Rules.Needs(schema.At(t.Fields, outputs))))
+	spec := &merge.Spec{
+		Rules: t.Rules, Goal: q.Goal, Fields: schema.At(t.Stored, columns), Outputs: len(outputs),
+		Budget: q.Budget, Pool: q.Pool,
+	}
+	projection := datafile.Projection{
+		Fields: spec.Fields, Rules: t.Rules, Keep: Keep(q.KeyFilter, columns), PrefetchBytes: datafile.RunPrefetch,
+	}
+	var sources []datafile.Source
+	for _, run := range datafile.Runs(files) {
+		sources = append(sources, datafile.Source{Memory: q.MemoryToRead(run), Open: func() (columnar.Stream, error) {
+			// Pruning leaves some states of unwanted keys, whose partial sums might not fit.
+			return Where(q.Resources, q.Read(ctx, run, projection), q.KeyFilter, columns, 0), nil
+		}})
+	}
+	return q.Merge(ctx, spec, sources, memory)
+}
+
+// union appends to a copy of columns those of more that it lacks.
+func union(columns, more []int) []int {
+	columns = slices.Clone(columns)
+	for _, c := range more {
+		if !slices.Contains(columns, c) {
+			columns = append(columns, c)
+		}
+	}
+	return columns
+}
+
+// Keep adapts a condition, which may be nil, to statistics of the given columns.
+func Keep(c Condition, columns []int) func(stats func(int) columnar.Stats) bool {
+	if c == nil {
+		return nil
+	}
+	return func(stats func(int) columnar.Stats) bool {
+		return c.MayMatch(func(index int) columnar.Stats { return stats(slices.Index(columns, index)) })
+	}
+}
+
+// Where streams the rows that match, without the last few columns. The stream has the given
+// columns, and c may be nil if there are none to drop.
+func Where(r *datafile.Resources, rows columnar.Stream, c Condition, columns []int, drop int) columnar.Stream {
+	if c == nil {
+		return rows
+	}
+	var mask []byte
+	return columnar.Map(rows, func(b *columnar.Batch) (*columnar.Batch, error) {
+		mask = slices.Grow(mask[:0], b.Len)[:b.Len]
+		c.Match(func(index int) *columnar.Column { return b.Columns[slices.Index(columns, index)] }, b.Len, mask)
+		return columnar.Filter(r.Budget, r.Pool, b, len(b.Columns)-drop, mask)
+	})
+}
+
+// InOrder streams the splits one after another.
+func (q *Query) InOrder(ctx context.Context, splits []Split, memory int64) columnar.Stream {
+	openers := make([]columnar.Opener, len(splits))
+	for i, s := range splits {
+		openers[i] = func() (columnar.Stream, error) { return q.Open(ctx, s, memory) }
+	}
+	return columnar.Chain(openers...)
+}

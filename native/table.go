@@ -1,0 +1,207 @@
+package lakeio
+
+import (
+	"context"
+	"maps"
+	"sync/atomic"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"lakeio/native/internal/catalog"
+	"lakeio/native/internal/datafile"
+	"lakeio/native/internal/definition"
+	"lakeio/native/internal/errs"
+	"lakeio/native/internal/schema"
+)
+
+// Table is an open table. It holds nothing that needs closing.
+type Table struct {
+	lake   *Lake
+	folder *datafile.Folder
+	latest atomic.Pointer[versioned] // the definition that was parsed last
+}
+
+// versioned is a definition with its place in the table's history.
+type versioned struct {
+	*definition.Table
+	version catalog.DefinitionVersion
+}
+
+// state is a table as it is now.
+type state struct {
+	record catalog.Table
+	def    *versioned
+}
+
+func (l *Lake) table(id catalog.TableID) *Table { return &Table{lake: l, folder: l.folder(id)} }
+
+func (t *Table) id() catalog.TableID { return t.folder.Table }
+
+func (t *Table) parse(stored catalog.Definition) (*versioned, error) {
+	if cached := t.latest.Load(); cached != nil && cached.version == stored.Version {
+		return cached, nil
+	}
+	def, err := definition.Parse(stored.Document)
+	if err != nil {
+		return nil, err
+	}
+	if def.Warehouse != t.lake.warehouseID {
+		return nil, t.lake.errOtherWarehouse()
+	}
+	parsed := &versioned{def, stored.Version}
+	t.latest.Store(parsed)
+	return parsed, nil
+}
+
+func (t *Table) load(ctx context.Context) (state, error) {
+	record, err := t.lake.catalog.TableByID(ctx, t.id())
+	if err != nil {
+		return state{}, err
+	}
+	def, err := t.parse(record.Definition)
+	return state{record, def}, err
+}
+
+// list returns the files of a snapshot, and the definition to read them with.
+func (t *Table) list(ctx context.Context, id catalog.SnapshotID) (catalog.Listing, *versioned, error) {
+	listing, err := t.lake.catalog.Files(ctx, t.id(), id)
+	if err != nil {
+		return listing, nil, err
+	}
+	def, err := t.parse(listing.Definition)
+	return listing, def, err
+}
+
+// SnapshotID counts a table's commits from 1. Snapshot 0 is the empty table.
+type SnapshotID int64
+
+// orLatest converts an optional snapshot.
+func (id *SnapshotID) orLatest() (catalog.SnapshotID, error) {
+	switch {
+	case id == nil:
+		return catalog.Latest, nil
+	case *id < 0:
+		return 0, errs.New(errs.InvalidInput, "there is no snapshot %d; snapshots count from 1", *id)
+	default:
+		return catalog.SnapshotID(*id), nil
+	}
+}
+
+// Snapshot is one commit of a table.
+type Snapshot struct {
+	ID   SnapshotID
+	Time time.Time
+	// Operation says what made it, such as "write" or "compact".
+	Operation                string
+	AddedFiles, RemovedFiles int64
+	// AddedRows counts the rows that the added files store.
+	AddedRows int64
+}
+
+func snapshotOf(s catalog.Snapshot) Snapshot {
+	return Snapshot{
+		ID: SnapshotID(s.ID), Time: time.UnixMicro(s.TimeMicros).UTC(), Operation: string(s.Operation),
+		AddedFiles: s.AddedFiles, RemovedFiles: s.RemovedFiles, AddedRows: s.AddedRows,
+	}
+}
+
+func snapshotsOf(stored []catalog.Snapshot) []Snapshot {
+	snapshots := make([]Snapshot, len(stored))
+	for i, s := range stored {
+		snapshots[i] = snapshotOf(s)
+	}
+	return snapshots
+}
+
+func (t *Table) latestSnapshot(ctx context.Context) (Snapshot, error) {
+	s, err := t.lake.catalog.Snapshot(ctx, t.id(), catalog.Latest)
+	return snapshotOf(s), err
+}
+
+// Snapshots lists the snapshots that are kept, oldest first.
+func (t *Table) Snapshots(ctx context.Context) ([]Snapshot, error) {
+	return call(ctx, t.lake, func(ctx context.Context) ([]Snapshot, error) {
+		stored, err := t.lake.catalog.Snapshots(ctx, t.id())
+		return snapshotsOf(stored), err
+	})
+}
+
+// Description is what a table is now.
+type Description struct {
+	ID     string        `json:"id"`
+	Name   string        `json:"name"`
+	Schema *arrow.Schema `json:"-"`
+	TableSpec
+	// Snapshot is the latest.
+	Snapshot SnapshotID `json:"snapshot"`
+	// Buckets is 0 if rows are unordered.
+	Buckets int `json:"buckets"`
+	// MergeEngine is empty for a keyless table.
+	MergeEngine string `json:"merge_engine"`
+	// UsesUpdateBefore says whether a -U that its +U follows affects the result.
+	UsesUpdateBefore bool `json:"uses_update_before"`
+}
+
+// Describe returns the table's present columns, options and state.
+func (t *Table) Describe(ctx context.Context) (Description, error) {
+	return call(ctx, t.lake, func(ctx context.Context) (Description, error) {
+		s, err := t.load(ctx)
+		if err != nil {
+			return Description{}, err
+		}
+		d := Description{
+			ID:     string(s.record.ID),
+			Name:   s.record.Name.String(),
+			Schema: schema.ToArrow(s.def.Fields),
+			TableSpec: TableSpec{
+				PrimaryKey:  s.def.Names(s.def.Key),
+				PartitionBy: s.def.Partitioning().Terms(s.def.Fields),
+				Options:     map[string]string{},
+				Comment:     s.def.Comment,
+			},
+			Snapshot: SnapshotID(s.record.LastSnapshot),
+			Buckets:  s.record.Buckets,
+		}
+		maps.Copy(d.Options, s.def.Options)
+		if s.def.Keyed() {
+			d.MergeEngine, d.UsesUpdateBefore = string(s.def.Rules.Engine), s.def.Rules.UsesUpdateBefore()
+		}
+		return d, nil
+	})
+}
+
+// File is a data file of a snapshot.
+type File struct {
+	// Path is absolute, or a URI.
+	Path        string
+	Rows, Bytes int64
+	Bucket      int
+	// Run counts the sorted runs of the bucket from 0, oldest first.
+	Run int
+	// Snapshot added the file.
+	Snapshot SnapshotID
+}
+
+// Files lists the data files of a snapshot, or of the latest if it is nil.
+func (t *Table) Files(ctx context.Context, snapshot *SnapshotID) ([]File, error) {
+	return call(ctx, t.lake, func(ctx context.Context) ([]File, error) {
+		id, err := snapshot.orLatest()
+		if err != nil {
+			return nil, err
+		}
+		listing, _, err := t.list(ctx, id)
+		var files []File
+		for _, bucket := range datafile.Buckets(listing.Files) {
+			for run, members := range datafile.Runs(bucket) {
+				for _, f := range members {
+					files = append(files, File{
+						Path: t.folder.Store.Location(t.folder.Path(f.Path)), Rows: f.Rows, Bytes: f.Bytes,
+						Bucket: f.Bucket, Run: run, Snapshot: SnapshotID(f.Added),
+					})
+				}
+			}
+		}
+		return files, err
+	})
+}

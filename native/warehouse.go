@@ -1,0 +1,113 @@
+package lakeio
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"os"
+	"path/filepath"
+
+	"github.com/google/uuid"
+
+	"lakeio/native/internal/catalog"
+	"lakeio/native/internal/errs"
+)
+
+const (
+	markerFile     = "lakeio.json"
+	catalogFile    = "catalog.db"
+	maxMarkerBytes = 64 << 10
+)
+
+// The marker ties a warehouse to its catalog, and each table's definition names its warehouse. A
+// wrong pair would split a table between two places, or have vacuum delete what it does not know.
+type marker struct {
+	Warehouse string `json:"warehouse"`
+	Catalog   string `json:"catalog"`
+}
+
+// openCatalog opens the catalog, unless it is open, and checks that it is the warehouse's.
+func (l *Lake) openCatalog(ctx context.Context) error {
+	l.opening.Lock()
+	defer l.opening.Unlock()
+	if l.catalog != nil {
+		return nil
+	}
+	found, err := l.readMarker(ctx)
+	if err != nil {
+		return err
+	}
+	opened, err := l.dialCatalog(ctx, found != nil)
+	if err != nil {
+		return err
+	}
+	if found == nil {
+		found, err = l.writeMarker(ctx, marker{Warehouse: uuid.NewString(), Catalog: opened.ID()})
+	}
+	if err == nil && found.Catalog != opened.ID() {
+		err = l.errOtherCatalog()
+	}
+	if err != nil {
+		return errors.Join(err, opened.Close())
+	}
+	l.catalog, l.warehouseID = opened, found.Warehouse
+	return nil
+}
+
+func (l *Lake) dialCatalog(ctx context.Context, exists bool) (*catalog.Catalog, error) {
+	if l.config.Catalog != "" {
+		return catalog.Open(ctx, l.config.Catalog, l.config.catalogOptions)
+	}
+	path := filepath.Join(l.localRoot, catalogFile)
+	if _, err := os.Stat(path); exists && errors.Is(err, os.ErrNotExist) {
+		return nil, l.errOtherCatalog()
+	}
+	return catalog.OpenFile(ctx, path, l.config.catalogOptions)
+}
+
+func (l *Lake) errOtherCatalog() error {
+	return errs.New(errs.InvalidInput,
+		"the warehouse %s belongs to another catalog; set catalog to the one that it was created with", l.store.Location(""))
+}
+
+func (l *Lake) errOtherWarehouse() error {
+	return errs.New(errs.InvalidInput,
+		"the table's files are in another warehouse than %s; connect to the one that it was created in", l.store.Location(""))
+}
+
+// readMarker returns nil for a new warehouse.
+func (l *Lake) readMarker(ctx context.Context) (*marker, error) {
+	file, err := l.store.Open(ctx, markerFile, -1)
+	if errors.Is(err, errs.NotFound) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }() // it was only read
+	text := make([]byte, min(file.Size(), maxMarkerBytes))
+	if err := file.ReadAt(ctx, text, 0); err != nil {
+		return nil, err
+	}
+	var m marker
+	if json.Unmarshal(text, &m) != nil || m.Warehouse == "" || m.Catalog == "" {
+		return nil, errs.New(errs.Corrupt, "%s is damaged; restore it from a backup", l.store.Location(markerFile))
+	}
+	return &m, nil
+}
+
+// writeMarker returns the marker that won, if several processes create the lake at once.
+func (l *Lake) writeMarker(ctx context.Context, m marker) (*marker, error) {
+	text, err := json.Marshal(m)
+	if err != nil {
+		return nil, err
+	}
+	if err = l.store.PutNew(ctx, markerFile, append(text, '\n')); !errors.Is(err, errs.AlreadyExists) {
+		return &m, err
+	}
+	winner, err := l.readMarker(ctx)
+	if winner == nil && err == nil {
+		err = errs.New(errs.Storage, "%s vanished while the lake was being created; connect again", l.store.Location(markerFile))
+	}
+	return winner, err
+}
