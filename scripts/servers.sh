@@ -12,7 +12,7 @@ stop_servers() {
     kill -INT "$pid" 2>/dev/null || true
     wait "$pid" 2>/dev/null || true
   done
-  rm -rf "${server_folders[@]}"
+  ((${#server_folders[@]} == 0)) || rm -rf "${server_folders[@]}"
 }
 trap stop_servers EXIT
 

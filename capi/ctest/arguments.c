@@ -57,15 +57,15 @@ static void null_outputs_are_refused(void) {
   OK(lakeio_table_describe(table, NULL, NULL, &call));
 }
 
-static void a_refused_commit_call_commits_nothing(void) {
+static void a_commit_needs_no_reply(void) {
   lakeio_handle writer;
   struct ArrowArray batch;
   make_batch(&batch, 0, 5);
   OK(lakeio_writer_open(table, NULL, &writer, &call));
   OK(lakeio_writer_write_batch(writer, &row_schema, &batch, &call));
   INVALID(lakeio_writer_prepare(writer, NULL, &call));
-  INVALID(lakeio_writer_commit(writer, NULL, &call));
-  CHECK(count_rows() == 0);
+  OK(lakeio_writer_commit(writer, NULL, &call));
+  CHECK(count_rows() == 5);
 }
 
 static void the_call_may_be_null(void) {
@@ -159,7 +159,7 @@ static void a_staged_write_commits_once(void) {
 
 const struct test argument_tests[] = {
     TEST(version_matches_the_header),  TEST(null_inputs_are_refused),
-    TEST(null_outputs_are_refused),    TEST(a_refused_commit_call_commits_nothing),
+    TEST(null_outputs_are_refused),    TEST(a_commit_needs_no_reply),
     TEST(the_call_may_be_null),        TEST(bad_json_is_refused),
     TEST(an_unknown_key_is_named),     TEST(a_long_message_stays_in_its_buffer),
     TEST(a_staged_write_commits_once), {NULL, NULL},

@@ -2,7 +2,8 @@
 
 Python runs signal handlers only on the main thread, and only between bytecodes. So the main thread
 hands a call to a worker and waits. If the wait ends in an exception, it cancels the call's token,
-lets the worker unwind, and raises that exception.
+gives the worker a moment to unwind, and raises that exception. A worker that is still deleting
+files from a slow store then finishes in the background.
 
 Each job gets a new thread, so there is no pool for a fork to inherit or an exit to wait for.
 """
@@ -12,7 +13,7 @@ from __future__ import annotations
 import ctypes
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from contextlib import suppress
 from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
@@ -24,6 +25,7 @@ T = TypeVar("T")
 
 # A signal that lands on another thread does not wake the main one, which must look for itself.
 _SIGNAL_POLL_SECONDS = 0.1
+_UNWIND_SECONDS = 0.3
 _ABANDONED = object()
 
 
@@ -63,11 +65,11 @@ class Call:
                 # No thread can start while the interpreter exits.
                 self._work(job, outcome)
             self._serve()
-        except BaseException:
+        except BaseException as error:
             if not outcome.cancel():
                 invoke("cancel", self.token)
                 self._replies.put(_ABANDONED)
-                outcome.exception()
+                wait([outcome], None if isinstance(error, Exception) else _UNWIND_SECONDS)
             raise
         return outcome.result()
 
@@ -110,6 +112,17 @@ class Call:
         while True:
             with suppress(Empty):
                 return self._requests.get(timeout=_SIGNAL_POLL_SECONDS)
+
+
+def close_promptly(handle: Handle) -> None:
+    """Closes a handle after Ctrl-C, when the user must not wait long for its clean-up."""
+    closer = threading.Thread(target=handle.close, name="lakeio", daemon=True)
+    try:
+        closer.start()
+    except RuntimeError:
+        handle.close()
+    else:
+        closer.join(_UNWIND_SECONDS)
 
 
 def _run_once(function: Callable[..., T], name: str, *arguments: object) -> T:

@@ -66,7 +66,7 @@ class Stream:
             self.close()
 
     def close(self) -> None:
-        # After a second Ctrl-C a worker may still be reading. The finalizer then releases.
+        # After Ctrl-C a worker may still be reading. The finalizer then releases.
         if self._native.release and not self._call.running:
             self._native.release(self._address)
             self._call.close()

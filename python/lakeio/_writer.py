@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import sys
 from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
 from typing import Any
 
 from lakeio._arguments import request
-from lakeio._call import call_for_handle, call_for_json
+from lakeio._call import call_for_handle, call_for_json, close_promptly
 from lakeio._input import Data, send_rows
 from lakeio._library import Handle
 
@@ -49,7 +50,10 @@ class Writer:
 
     def close(self) -> None:
         """Discards the rows that are not committed."""
-        self._handle.close()
+        if isinstance(sys.exc_info()[1], KeyboardInterrupt):
+            close_promptly(self._handle)
+        else:
+            self._handle.close()
 
     def __enter__(self) -> Writer:
         return self

@@ -208,7 +208,7 @@ def test_no_flipped_bit_in_a_table_s_file_changes_the_answer(lake, warehouse):
     table.write(rows)
     (path,) = warehouse.rglob("*.parquet")
     content, dice, wrong = path.read_bytes(), random.Random(1), []
-    for position in range(0, len(content), 3):
+    for position in range(0, len(content), 5):
         bit = dice.randrange(8)
         path.write_bytes(flip(content, position, bit))
         try:

@@ -12,6 +12,7 @@ from bench.report import Result, judge
 from bench.runner import Runner
 from bench.task import Task
 from bench.workloads import Case, Floor, Places, contest
+from rows import ROOT
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +29,8 @@ def test_the_checksum_sees_values_but_not_order_or_layout():
         assert checksum([rows.set_column(1, "name", [names])]) != checksum([rows])
 
 
-def test_lakeio_s_answers_are_right_and_a_wrong_one_fails(data, tmp_path):
+def test_lakeio_s_answers_are_right_and_a_wrong_one_fails(data, tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", f"{ROOT}:{ROOT / 'python'}")
     assert (data.answers["unmerged"][0], data.answers["aggregation"][0]) == (15_000, 10_000)
     reads = [
         case

@@ -5,7 +5,8 @@ import json
 import os
 import sqlite3
 import threading
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import closing
 
 import pyarrow as pa
 import pytest
@@ -124,6 +125,25 @@ def test_threads_share_a_table(lake):
     with ThreadPoolExecutor(8) as pool:
         assert sorted(pool.map(add_and_read, range(40))) == list(range(1, 41))
     assert tuples(table.scan("qty")) == [(40,)] * 20
+
+
+def test_python_s_own_sqlite_may_use_the_catalog_meanwhile(orders, warehouse):
+    """Two copies of SQLite in one process must still exclude each other."""
+
+    def with_sqlite(sql, *parameters):
+        with closing(sqlite3.connect(warehouse / "catalog.db", timeout=30)) as database, database:
+            return database.execute(sql, parameters).fetchall()
+
+    inserts = 0
+    with ThreadPoolExecutor(1) as pool:
+        commits = pool.submit(lambda: [orders.write(order_rows((key,))) for key in range(60)])
+        while not commits.done():
+            with_sqlite("INSERT INTO lakeio_databases (name) VALUES (?)", f"extra{inserts}")
+            inserts += 1
+            wait([commits], timeout=0.002)
+    assert commits.result()[-1].id == orders.scan().count() == 60
+    assert with_sqlite("SELECT count(*) FROM lakeio_databases") == [(inserts + 2,)]
+    assert with_sqlite("PRAGMA integrity_check") == [("ok",)]
 
 
 @pytest.mark.parametrize("on_main_thread", [True, False])

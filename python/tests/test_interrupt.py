@@ -16,8 +16,8 @@ import pytest
 import lakeio
 from rows import ORDERS, many_orders
 
-# No timeout of the library is this short, so only a cancelled call returns in time.
-pytestmark = pytest.mark.timeout(20, func_only=True)
+# The library's shortest timeout. A call that takes this long has waited for the store.
+STORE_TIMEOUT_SECONDS = 5
 
 
 @pytest.fixture(autouse=True)
@@ -41,23 +41,25 @@ class Relay(socketserver.BaseRequestHandler):
                     data = source.recv(1 << 16)
                     if not data:
                         return
-                    if not self.server.silent:
-                        peers[source].sendall(data)
-                    elif self.server.first_silence.acquire(blocking=False):
+                    if not self.server.open.is_set() and self.server.once.acquire(blocking=False):
                         self.server.pressed_at = time.monotonic()
                         press_ctrl_c()
+                    self.server.open.wait()
+                    peers[source].sendall(data)
 
 
 @pytest.fixture
 def relay(s3):
-    """Passes requests to S3. Once it is silent it swallows them, and the first brings Ctrl-C."""
+    """Passes requests to S3. While it is not open it holds them, and the first brings Ctrl-C."""
     with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Relay) as server:
         server.daemon_threads, server.block_on_close = True, False
         server.target = (urlsplit(s3.endpoint).hostname, urlsplit(s3.endpoint).port)
-        server.silent, server.first_silence = False, threading.Lock()
+        server.open, server.once = threading.Event(), threading.Lock()
+        server.open.set()
         server.options = {"s3.endpoint": f"http://127.0.0.1:{server.server_address[1]}"}
         threading.Thread(target=server.serve_forever, args=(0.02,)).start()
         yield server
+        server.open.set()
         server.shutdown()
 
 
@@ -81,17 +83,20 @@ def test_ctrl_c_while_the_store_is_silent(s3, relay, name):
         table.write(many_orders(1000))
         table.write(many_orders(1000, first=500))
 
-        relay.silent = True
+        relay.open.clear()
         with pytest.raises(KeyboardInterrupt):
             OPERATIONS[name](table, f"{s3.uri}/file.parquet", s3.options | relay.options)
-        print(f"Ctrl-C took {time.monotonic() - relay.pressed_at:.3f} s")
-        relay.silent = False
+        waited = time.monotonic() - relay.pressed_at
+        print(f"Ctrl-C took {waited:.3f} s")
+        relay.open.set()
+
+        assert waited < STORE_TIMEOUT_SECONDS
 
         assert table.snapshots().num_rows == 2
         assert table.scan().to_arrow().num_rows == 1500
 
 
-def test_ctrl_c_while_the_input_waits(orders, warehouse):
+def test_ctrl_c_while_the_input_waits(lake, orders, warehouse):
     def batches():
         yield from many_orders(1000).to_batches()
         threading.Timer(0.05, press_ctrl_c).start()
@@ -99,5 +104,6 @@ def test_ctrl_c_while_the_input_waits(orders, warehouse):
 
     with pytest.raises(KeyboardInterrupt):
         orders.write(pa.RecordBatchReader.from_batches(ORDERS, batches()))
-    assert not list(warehouse.rglob("*.parquet"))
     assert orders.write(many_orders(1)).id == 1
+    lake.close()
+    assert len(list(warehouse.rglob("*.parquet"))) == 1
