@@ -92,6 +92,13 @@ func column(name string, kind schema.Kind, members ...schema.Field) schema.Field
 // cell spells a value of fixed width as columnartest does.
 func cell[T any](value T) string { return string(offheap.Cast[byte]([]T{value})) }
 
+func listOf(elements ...any) (list []any) {
+	for _, element := range elements {
+		list = append(list, []any{element})
+	}
+	return list
+}
+
 func makeRows(n int, row func(i int) []any) [][]any {
 	rows := make([][]any, n)
 	for i := range rows {

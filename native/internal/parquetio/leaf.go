@@ -17,8 +17,9 @@ const maxPieceBytes = 4 * batchBytes
 // leafReader decodes the rows of one leaf column of one row group.
 type leafReader struct {
 	pageReader
-	pages []format.PageLocation // the offset index, if pages are to be skipped
-	row   int64                 // the next to decode
+	pages  []format.PageLocation // the offset index, if pages are to be skipped
+	row    int64                 // the next to decode
+	perRow int                   // entries in an average row
 }
 
 // piece is some rows of a top-level column, cut down to the fields on the way to one leaf: each
@@ -66,6 +67,9 @@ func (r *leafReader) skipTo(row int64) error {
 		r.source.passed(r.position)
 	}
 	for r.row < row {
+		if err := r.source.fetcher.ctx.Err(); err != nil {
+			return err
+		}
 		step := min(row-r.row, PageRows, int64(max(1, batchBytes/max(1, r.leaf.size))))
 		skipped, err := r.decode(int(step), batchBytes)
 		skipped.release()
@@ -150,11 +154,7 @@ func (r *leafReader) decodeRepetitions(e *entries, step, rows int) (int, error) 
 		return n, nil
 	}
 	// Looking far past the last row would decode the same levels again for each batch.
-	if e.rows > 0 {
-		step = min(step, (rows-e.rows+1)*(e.count/e.rows+1)+64)
-	} else if r.pages == nil && r.chunk.sums == nil {
-		step = min(step, 4*rows+64)
-	}
+	step = min(step, 2*(rows-e.rows+1)*(1+max(r.perRow, e.count/max(1, e.rows))))
 	reps, ahead := e.reps.extend(step), r.reps
 	if err := ahead.readBytes(reps, r.leaf.lists); err != nil {
 		return 0, err

@@ -31,6 +31,8 @@ func trustOf(leaf *node, f *footer) trust {
 		return trustNone
 	case isBytes && kind == schema.Decimal && strings.HasPrefix(f.createdBy, "parquet-cpp version"):
 		return trustNone // before Arrow 4 it compared their bytes as signed (PARQUET-1655)
+	case kind == schema.Float16 && strings.HasPrefix(f.createdBy, "parquet-go version"):
+		return trustNone // arrow-go 18 can miss the least of them
 	case leaf.ordinal < len(f.typeOrdered) && !f.typeOrdered[leaf.ordinal]:
 		return trustNone
 	case !isBytes && kind != schema.Uint8 && kind != schema.Uint16 && kind != schema.Uint32 && kind != schema.Uint64:

@@ -56,7 +56,9 @@ type stream struct {
 	pieces    []piece
 	rows      []span // those still to be returned
 	windowEnd int64
-	rowBytes  int // expected of the next rows
+
+	// For each leaf: the bytes of a row in its last piece, and the most in a piece of this window.
+	rowBytes, maxBytes []int
 }
 
 // Read streams rows in the file's order. It does not block, but starts the first requests for a
@@ -85,6 +87,7 @@ func (s *stream) start(columns []int) (err error) {
 		return errHugeRow
 	}
 	s.readers, s.pieces = make([]leafReader, len(s.leaves)), make([]piece, len(s.leaves))
+	s.rowBytes, s.maxBytes = make([]int, len(s.leaves)), make([]int, len(s.leaves))
 	if s.selected, s.index = s.file.selectGroups(s.keep); s.index.size() == 0 {
 		s.prefetch()
 		return nil
@@ -167,10 +170,8 @@ func (s *stream) next() (batch *columnar.Batch, err error) {
 	if !s.open {
 		s.openGroup()
 	}
-	if rows := s.rows[0]; s.windowEnd <= rows.from {
-		// A power of two lines up with the pages of wide rows.
-		fit := 1 << (bits.Len(uint(max(1, batchBytes/s.rowBytes))) - 1)
-		s.windowEnd = rows.from + min(rows.size(), int64(s.batchRows), int64(fit))
+	if s.windowEnd <= s.rows[0].from {
+		s.openWindow()
 	}
 	if err := s.file.pool.For(len(s.leaves), s.decodeLeaf); err != nil {
 		return nil, err
@@ -185,7 +186,7 @@ func (s *stream) next() (batch *columnar.Batch, err error) {
 
 func (s *stream) openGroup() {
 	selected := s.selected[s.current]
-	s.open, s.rows, s.windowEnd, s.rowBytes = true, selected.rows, 0, 1
+	s.open, s.rows, s.windowEnd = true, selected.rows, 0
 	for i, leaf := range s.leaves {
 		k := &selected.group.chunks[leaf.ordinal]
 		s.readers[i] = leafReader{pageReader: pageReader{
@@ -199,9 +200,25 @@ func (s *stream) openGroup() {
 		if selected.pages != nil {
 			s.readers[i].pages = selected.pages[i]
 		}
-		s.rowBytes += expectedBytes(leaf, k, selected.group.rows)
+		s.readers[i].perRow = int(min(k.count/selected.group.rows, MaxRowValues))
 	}
 	selected.sources = nil
+}
+
+// openWindow chooses as many rows as are expected to fit in a batch.
+func (s *stream) openWindow() {
+	groupRows, total := s.selected[s.current].group.rows, 1
+	for i, leaf := range s.leaves {
+		s.rowBytes[i] = max(s.rowBytes[i], expectedBytes(leaf, s.readers[i].chunk, groupRows))
+		total += s.rowBytes[i]
+	}
+	// A power of two lines up with the pages of wide rows.
+	fit := 1 << (bits.Len(uint(max(1, batchBytes/total))) - 1)
+	rows := min(s.rows[0].size(), int64(s.batchRows), int64(fit))
+	s.windowEnd = s.rows[0].from + rows
+	for i, size := range s.rowBytes {
+		s.maxBytes[i] = min(max(4*int(rows)*(size+8), batchBytes/len(s.leaves)), maxPieceBytes)
+	}
 }
 
 // expectedBytes estimates what a leaf adds to a row in memory.
@@ -219,12 +236,9 @@ func (s *stream) decodeLeaf(i int) error {
 		return nil
 	}
 	r, groupRows := &s.readers[i], s.selected[s.current].group.rows
-	rows := int(s.windowEnd - s.rows[0].from)
-	expected := rows * (expectedBytes(r.leaf, r.chunk, groupRows) + 8)
-	maxBytes := min(max(4*expected, batchBytes/len(s.leaves)), maxPieceBytes)
 	err := r.skipTo(s.rows[0].from)
 	if err == nil {
-		s.pieces[i], err = r.read(rows, maxBytes)
+		s.pieces[i], err = r.read(int(s.windowEnd-s.rows[0].from), s.maxBytes[i])
 	}
 	if err == nil && r.row == groupRows && !r.finished() {
 		err = corrupt("it has more rows than its row group")
@@ -232,6 +246,8 @@ func (s *stream) decodeLeaf(i int) error {
 	if err != nil {
 		return fmt.Errorf("column %q: %w", r.leaf.path(), err)
 	}
+	c := s.pieces[i].column
+	s.rowBytes[i] = c.Size(0, c.Len) / c.Len
 	return nil
 }
 
@@ -261,7 +277,6 @@ func (s *stream) takeBatch() (*columnar.Batch, error) {
 		}
 		parts = parts[len(n.leaves):]
 	}
-	s.rowBytes = 1 + batch.Size(0, rows)/rows
 	if s.rows[0].from += int64(rows); s.rows[0].size() == 0 {
 		s.rows = s.rows[1:]
 	}

@@ -7,6 +7,7 @@ import (
 	"hash/crc32"
 	"io"
 	"math"
+	"math/bits"
 	"slices"
 
 	"github.com/parquet-go/parquet-go/format"
@@ -149,7 +150,7 @@ func (w *Writer) write(b *columnar.Batch) error {
 		n := min(PageRows-w.held.rows, b.Len-from)
 		full := w.held.rows+n == PageRows
 		for w.held.rows+n > 1 && n > 0 && w.held.bytes+b.Size(from, from+n) > limit {
-			n, full = n/2, true
+			n, full = 1<<bits.Len(uint(n-1))/2, true // the next power of two below, as the reader picks
 		}
 		next := sliceStripe(b, from, n)
 		from += n

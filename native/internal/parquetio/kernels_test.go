@@ -1,0 +1,124 @@
+package parquetio
+
+import (
+	"encoding/binary"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/klauspost/compress/s2"
+	"github.com/klauspost/compress/snappy"
+	"github.com/parquet-go/parquet-go/encoding/rle"
+	"github.com/stretchr/testify/require"
+
+	"lakeio/native/internal/columnar/columnartest"
+	"lakeio/native/internal/offheap"
+	"lakeio/native/internal/schema"
+)
+
+func newArena(t *testing.T) *offheap.Arena {
+	arena := newBudget(t).NewArena()
+	t.Cleanup(arena.Release)
+	return arena
+}
+
+func TestSnappyDecodesTheLibrarysOutput(t *testing.T) {
+	rng, arena := newRand(t), newArena(t)
+	for range 40 {
+		want := repetitiveBytes(rng, 1+rng.IntN(oneOf(rng, 100, 5000, 200_000)))
+		src := offHeap(arena, oneOf(rng, s2.EncodeSnappy, snappy.Encode)(nil, want))
+		got := arena.Bytes(len(want))
+		require.NoError(t, decompressSnappy(got, src))
+		require.True(t, slices.Equal(want, got))
+		require.Error(t, decompressSnappy(got, src[:len(src)-1]))
+	}
+}
+
+func TestMovesOfEveryLength(t *testing.T) {
+	rng, arena := newRand(t), newArena(t)
+	for longest := range 100 {
+		var want, plain []byte
+		offsets, starts := []int32{0}, []int32{}
+		for range 20 {
+			value := repetitiveBytes(rng, oneOf(rng, longest, rng.IntN(longest+1)))
+			plain = binary.LittleEndian.AppendUint32(plain, uint32(len(value)))
+			starts = append(starts, int32(len(plain)))
+			want, plain = append(want, value...), append(plain, value...)
+			offsets = append(offsets, int32(len(want)))
+		}
+		plain = offHeap(arena, plain)
+
+		got, ends := arena.Zeroed(len(want)), make([]int32, len(starts)+1)
+		moved, taken := movePlain(got[:0], len(got), ends, plain)
+		require.Equal(t, []int{len(starts), len(plain)}, []int{moved, taken})
+		require.Equal(t, offsets[1:], ends[:moved])
+		require.Equal(t, string(want), string(got))
+
+		clear(got)
+		moveEntries(got, offsets, plain, starts, longest)
+		require.Equal(t, string(want), string(got))
+	}
+}
+
+func TestHybridRunsOfEveryWidth(t *testing.T) {
+	rng, arena := newRand(t), newArena(t)
+	for width := range 33 {
+		var want []int32
+		for len(want) < 500 {
+			want = append(want, slices.Repeat([]int32{int32(rng.Uint64() >> (64 - width))}, oneOf(rng, 1, 1, 1, 30))...)
+		}
+		src, err := (&rle.Encoding{BitWidth: width}).EncodeInt32(nil, want)
+		require.NoError(t, err)
+		ints := hybridDecoder{src: offHeap(arena, src), width: width}
+		narrow := ints
+		for part := range slices.Chunk(want, 1+rng.IntN(40)) {
+			got, bytes := make([]int32, len(part)), arena.Bytes(len(part))
+			require.NoError(t, ints.readInts(got))
+			require.Equal(t, part, got)
+			if width <= 8 {
+				require.NoError(t, narrow.readBytes(bytes, 255))
+				require.True(t, slices.EqualFunc(part, bytes, func(a int32, b byte) bool { return a == int32(b) }))
+			}
+		}
+		require.ErrorIs(t, ints.readInts(make([]int32, 8)), errShortPage)
+	}
+}
+
+func TestLegacyLevels(t *testing.T) {
+	arena := newArena(t)
+	levels, got := legacyLevels(arena, []byte{0b00000101, 0b00111001, 0b01110111}, 3, 8), arena.Bytes(8)
+	require.NoError(t, levels.readBytes(got, 7))
+	require.Equal(t, []byte{0, 1, 2, 3, 4, 5, 6, 7}, got)
+}
+
+func TestDeltasOf33Bits(t *testing.T) {
+	// 0, then steps of 2^31-1 and -(2^32-1), above the least of them: 3*2^31-2 and 0.
+	src := binary.AppendVarint([]byte{0x80, 1, 4, 3, 0}, -(1<<32 - 1))
+	src = binary.LittleEndian.AppendUint64(append(src, 33, 0, 0, 0), 3<<31-2)
+	d, err := newDeltaDecoder(offHeap(newArena(t), append(src, 0)))
+	require.NoError(t, err)
+	got := make([]int32, 3)
+	require.NoError(t, readDeltas(&d, got))
+	require.Equal(t, []int32{0, 1<<31 - 1, -1 << 31}, got)
+}
+
+func TestInternerNumbersLikeAMap(t *testing.T) {
+	rng, arena := newRand(t), newArena(t)
+	var cells []any
+	var want []int32
+	numbers := map[string]int32{}
+	for range 20_000 {
+		value := strings.Repeat("\x00", rng.IntN(40)) + string(repetitiveBytes(rng, rng.IntN(2)))
+		if _, ok := numbers[value]; !ok {
+			numbers[value] = int32(len(numbers))
+		}
+		cells, want = append(cells, value), append(want, numbers[value])
+	}
+	c := columnartest.FromCells(arena, &schema.Type{Kind: schema.Binary}, cells)
+	table := newInterner(offheap.NewBudget(testLimit), true, 0)
+	defer table.release()
+	got := make([]int32, c.Len)
+	table.number(got, c.Data, c.Offsets)
+	require.Greater(t, table.count, cachedEntries)
+	require.Equal(t, want, got)
+}
