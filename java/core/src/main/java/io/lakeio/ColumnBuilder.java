@@ -138,6 +138,9 @@ public final class ColumnBuilder {
       expect(Layout.REPEATED);
       int end = children[0].size;
       checkChildren(end);
+      if (field.type().kind() == Type.Kind.MAP && !children[0].nulls.isEmpty()) {
+        throw refusal("cannot hold a NULL key");
+      }
       weight.bytes += (long) Long.BYTES * (end - lastOffset());
       appendOffset(end);
     }

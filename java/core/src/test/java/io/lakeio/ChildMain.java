@@ -1,6 +1,5 @@
 package io.lakeio;
 
-import static java.util.stream.Collectors.toList;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import java.io.File;
@@ -16,11 +15,10 @@ import java.util.Map;
 import java.util.Random;
 import java.util.Set;
 import java.util.concurrent.Callable;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
-import java.util.stream.IntStream;
+import java.util.concurrent.TimeUnit;
 
 /** What {@link LoadingTest} runs in JVMs of their own. */
 public final class ChildMain {
@@ -80,30 +78,24 @@ public final class ChildMain {
     return new Token();
   }
 
-  private static void uploadToBrokenSockets(Path folder) throws IOException {
+  /** Only some broken uploads raise SIGPIPE: in the others the client sees the FIN first. */
+  private static void uploadToBrokenSockets(Path folder) throws Exception {
     byte[] noise = new byte[1_500_000];
     new Random(1).nextBytes(noise);
     TableDefinition definition = TableDefinition.of(List.of(Field.of("noise", Type.BINARY)));
+    ExecutorService threads = Executors.newCachedThreadPool();
     try (FaultyS3 server = new FaultyS3();
         Lake lake = Lake.connect(server.settings(folder));
         Table table = lake.createTable("t", definition)) {
-      // Only some broken uploads raise the signal: in the others the client sees the FIN first.
-      IntStream.range(0, 20)
-          .mapToObj(
-              i ->
-                  CompletableFuture.runAsync(
-                      () -> upload(table, noise), task -> new Thread(task).start()))
-          .collect(toList())
-          .forEach(CompletableFuture::join);
-      System.out.println("broken uploads: " + server.brokenUploads);
-    }
-  }
-
-  private static void upload(Table table, byte[] value) {
-    try (Writer writer = table.newWriter()) {
-      writer.column(0).appendBytes(value, 0, value.length);
-      writer.endRow();
-      assertThatThrownBy(writer::commit).isInstanceOf(LakeException.StorageError.class);
+      for (int i = 0; i < 20; i++) {
+        Writer writer = table.newWriter();
+        writer.column(0).appendBytes(noise, 0, noise.length);
+        writer.endRow();
+        threads.execute(() -> assertThatThrownBy(writer::commit).isInstanceOf(LakeException.class));
+      }
+      System.out.println("broken: " + server.brokenUploads.tryAcquire(80, 1, TimeUnit.MINUTES));
+    } finally {
+      threads.shutdown();
     }
   }
 

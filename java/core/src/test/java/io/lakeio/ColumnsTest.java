@@ -41,7 +41,10 @@ class ColumnsTest extends LakeFixture {
                 Field.of("ok", Type.BOOLEAN),
                 Field.of("label", Type.STRING).withNullable(false).withMetadata("ü", "😀")));
     Type points = Type.list(Field.of("element", point));
-    Type routes = Type.map(Field.of("key", Type.INT64), Field.of("value", points));
+    Type routes =
+        Type.map(
+            Field.of("key", Type.INT64).withMetadata("of", "key"),
+            Field.of("value", points).withNullable(false));
     types.addAll(List.of(point, points, routes));
 
     List<Field> fields = new ArrayList<>(List.of(ORDERS.get(0)));

@@ -13,8 +13,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.atomic.AtomicInteger;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
@@ -27,7 +27,7 @@ final class FaultyS3 implements AutoCloseable {
   private static final int LARGE_UPLOAD = 100_000;
 
   final List<String> requests = new CopyOnWriteArrayList<>();
-  final AtomicInteger brokenUploads = new AtomicInteger();
+  final Semaphore brokenUploads = new Semaphore(0);
 
   private final ServerSocket listener = new ServerSocket(0, 50, InetAddress.getLoopbackAddress());
   private final List<Socket> sockets = new CopyOnWriteArrayList<>();
@@ -86,7 +86,7 @@ final class FaultyS3 implements AutoCloseable {
       if (length >= LARGE_UPLOAD) {
         // After a FIN and then a reset, the client's next write raises SIGPIPE.
         socket.shutdownOutput();
-        brokenUploads.incrementAndGet();
+        brokenUploads.release();
         return;
       }
       in.readNBytes(length);

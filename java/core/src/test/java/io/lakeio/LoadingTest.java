@@ -48,7 +48,7 @@ class LoadingTest {
     assertThat(libjsig).exists();
     ProcessBuilder child = child("broken-socket");
     child.environment().put("LD_PRELOAD", libjsig.toString());
-    assertThat(succeed(child.start())).containsPattern("broken uploads: [1-9]");
+    assertThat(succeed(child.start())).contains("broken: true");
   }
 
   @Test

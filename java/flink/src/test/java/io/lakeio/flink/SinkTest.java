@@ -77,20 +77,22 @@ class SinkTest extends FlinkFixture {
     assertThat(sql("SELECT * FROM sums")).containsExactlyInAnyOrder(Row.of(1, 7), Row.of(2, 1));
   }
 
+  /** Flink 2 plans no materializer for a sink that takes retractions, so this one drops them. */
   @Test
   void anAggregationTableRefusesTheMaterializer() {
-    Row[] rows = {Row.of(1, 10), Row.of(1, 5), Row.ofKind(RowKind.DELETE, 1, 10), Row.of(1, 1)};
-    sql(SUMS);
-    configure("table.exec.sink.upsert-materialize=FORCE");
-    changes(rows);
-    assertRefused(
-        "INSERT INTO sums SELECT * FROM changes", "table.exec.sink.upsert-materialize=NONE");
-    assertThat(snapshots("sums")).isZero();
+    Row[] rows = {Row.of(1, 10), Row.of(1, 5), Row.ofKind(RowKind.DELETE, 1, 5), Row.of(1, 1)};
+    String insert = "INSERT INTO sums SELECT * FROM changes";
+    sql(SUMS.replace("'sum'", "'sum', 'ignore-delete' = 'true'"));
+    for (boolean shortNames : List.of(true, false)) {
+      configure("table.exec.simplify-operator-name-enabled=" + shortNames);
+      changes(rows);
+      assertRefused(insert, "table.exec.sink.upsert-materialize=NONE");
+    }
 
     configure("table.exec.sink.upsert-materialize=NONE");
     changes(rows);
-    sql("INSERT INTO sums SELECT * FROM changes");
-    assertThat(sql("SELECT * FROM sums")).containsExactly(Row.of(1, 6));
+    sql(insert);
+    assertThat(sql("SELECT * FROM sums")).containsExactly(Row.of(1, 16));
   }
 
   @Test
