@@ -80,7 +80,7 @@ func convertInts[To, From int8 | uint8 | int16 | uint16 | int32](dst, src []byte
 
 // convertInt96 turns nanoseconds of a day and a Julian day into nanoseconds since 1970.
 func (n *node) convertInt96(dst []int64, src []byte) error {
-	const julianEpoch, nanosPerDay = 2_440_588, 86_400e9
+	const julianEpoch, nanosPerDay = 2_440_588, 86_400_000_000_000
 	for i := range dst {
 		nanos := int64(binary.LittleEndian.Uint64(src[12*i:]))
 		days := int64(int32(binary.LittleEndian.Uint32(src[12*i+8:]))) - julianEpoch
