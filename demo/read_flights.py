@@ -35,7 +35,7 @@ def main(csv: str, warehouse: str) -> None:
         snapshots, files = table.snapshots().num_rows, table.files().num_rows
 
     print("The aircraft that flew farthest:\n")
-    print(aircraft.nlargest(10, "miles").to_string())
+    print(aircraft.drop("unknown").nlargest(10, "miles").to_string())
     print(
         f"\n{aircraft['flights'].sum():,} flights became {len(aircraft):,} rows "
         f"(snapshots: {snapshots}, Parquet files: {files}) in {warehouse}."
