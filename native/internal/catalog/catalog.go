@@ -103,6 +103,8 @@ func (c *Catalog) Close() error {
 	return nil
 }
 
+func (c *Catalog) nowMicros() int64 { return c.options.Clock().UnixMicro() }
+
 // classify gives a class to an error of the database or its driver.
 func (c *Catalog) classify(ctx context.Context, err error) error {
 	switch {

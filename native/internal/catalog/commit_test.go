@@ -84,7 +84,7 @@ func TestAGivenUpOrUnknownWriteCommitsNothing(t *testing.T) {
 		}
 		requireClass(t, l.RegisterWrite(ctx, other, givenUp.Write), errs.Conflict)
 		requireClass(t, failure(l.Commit(ctx, []StagedWrite{good, givenUp})), errs.Conflict, "given up", string(givenUp.Write))
-		unknown := StagedWrite{other, good.Write, 1, [][]File{run("bad")}}
+		unknown := stagedAs(other, good.Write, run("bad"))
 		requireClass(t, failure(l.Commit(ctx, []StagedWrite{good, unknown})), errs.Conflict, "not registered")
 		require.Empty(t, l.files(Latest))
 
@@ -127,8 +127,6 @@ func TestMalformedWritesAreRefused(t *testing.T) {
 			spoil(&write)
 			requireClass(t, failure(l.Commit(t.Context(), []StagedWrite{write})), errs.InvalidInput, phrase)
 		}
-		rescaled := l.stage([]File{{Path: "a", Buckets: 8}})
-		requireClass(t, failure(l.Commit(t.Context(), []StagedWrite{rescaled})), errs.Conflict, "8 buckets")
 		require.Empty(t, l.files(Latest))
 	})
 }

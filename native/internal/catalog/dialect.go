@@ -14,11 +14,14 @@ import (
 // dialect holds all that differs between the databases once they are connected. Both take $1, $2
 // as placeholders.
 type dialect struct {
-	// types spells the column types of the migrations.
+	// types spells the words in braces of the migrations.
 	types *strings.Replacer
 	// beginRead starts a transaction that sees one state throughout. beginWrite starts one in
 	// which each statement sees all that was committed before it.
 	beginRead, beginWrite string
+	// beginLazy is beginWrite for a transaction that a crash of the database's machine may undo.
+	// endLazy, if any, must follow it on the same connection.
+	beginLazy, endLazy string
 	// rowLock ends a SELECT, and holds its rows until the transaction ends.
 	rowLock string
 	// migrationLock, if any, excludes other migrations when there may be no row to lock yet.
@@ -42,10 +45,12 @@ type dialect struct {
 }
 
 var sqliteDialect = dialect{
-	types:     strings.NewReplacer("{text}", "TEXT", "{bytes}", "BLOB"),
+	types:     strings.NewReplacer("{text}", "TEXT", "{bytes}", "BLOB", "{clustered}", " WITHOUT ROWID"),
 	beginRead: "BEGIN",
 	// This locks the whole file, which stands in for every other lock.
 	beginWrite: "BEGIN IMMEDIATE",
+	beginLazy:  "PRAGMA synchronous = NORMAL; BEGIN IMMEDIATE",
+	endLazy:    "PRAGMA synchronous = FULL",
 	listTables: "SELECT name FROM sqlite_schema WHERE type = 'table'",
 	setUp:      "PRAGMA journal_mode = WAL",
 	writers:    1,
@@ -57,13 +62,16 @@ var sqliteDialect = dialect{
 		sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CONSTRAINT),
 }
 
+// The timeout frees the locks of a client that vanished.
+const postgresBeginWrite = "BEGIN ISOLATION LEVEL READ COMMITTED; " +
+	"SET LOCAL idle_in_transaction_session_timeout = '60s'"
+
 var postgresDialect = dialect{
-	types:     strings.NewReplacer("{text}", `TEXT COLLATE "C"`, "{bytes}", "BYTEA"),
-	beginRead: "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",
-	// The timeout frees the locks of a client that vanished.
-	beginWrite: "BEGIN ISOLATION LEVEL READ COMMITTED; " +
-		"SET LOCAL idle_in_transaction_session_timeout = '60s'",
-	rowLock: " FOR UPDATE",
+	types:      strings.NewReplacer("{text}", `TEXT COLLATE "C"`, "{bytes}", "BYTEA", "{clustered}", ""),
+	beginRead:  "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",
+	beginWrite: postgresBeginWrite,
+	beginLazy:  postgresBeginWrite + "; SET LOCAL synchronous_commit = off",
+	rowLock:    " FOR UPDATE",
 	// The number is "lakeio" in ASCII.
 	migrationLock: "SELECT pg_advisory_xact_lock(119165669435759)",
 	listTables: `SELECT tablename FROM pg_catalog.pg_tables

@@ -37,7 +37,7 @@ func TestEveryChangeLearnsItsOutcomeAfterAFailedCommit(t *testing.T) {
 				return err
 			},
 			func() (err error) {
-				compacted, err = l.CommitCompaction(ctx, l.table, compaction, []CompactionGroup{{files, run("c")}})
+				compacted, err = l.CommitCompaction(ctx, l.table, compaction, []CompactionGroup{{Inputs: files, Outputs: run("c")}})
 				return err
 			},
 		} {

@@ -1,13 +1,9 @@
 package catalog
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"io/fs"
-	"slices"
-	"strings"
 
 	"lakeio/native/internal/errs"
 )
@@ -61,22 +57,28 @@ type File struct {
 	Write WriteID `json:"write,omitempty"`
 	// Added is the snapshot from which this row is live.
 	Added SnapshotID `json:"added,omitempty"`
+	// Epoch is set by a listing, so that a rewrite of the file can tell whether a rollback came
+	// after it. It is 0 in a table that has had none.
+	Epoch SnapshotID `json:"epoch,omitempty"`
 }
 
 // SameBucket reports whether two files are in one bucket of one partition.
 func (f *File) SameBucket(other *File) bool { return f.compareBucket(other) == 0 }
 
+func (f *File) partition() Partition { return Partition{f.Partitioning, f.Partition} }
+
 func (f *File) compareBucket(other *File) int {
 	return cmp.Or(
-		cmp.Compare(f.Partitioning, other.Partitioning),
-		bytes.Compare(f.Partition, other.Partition),
+		f.partition().compare(other.partition()),
 		cmp.Compare(f.Bucket, other.Bucket),
 		cmp.Compare(f.Buckets, other.Buckets),
 	)
 }
 
+func checkPathText(path string) error { return checkText("file path", path, MaxPathBytes) }
+
 func (f *File) check() error {
-	if err := checkText("file path", f.Path, MaxPathBytes); err != nil {
+	if err := checkPathText(f.Path); err != nil {
 		return err
 	}
 	switch {
@@ -94,16 +96,12 @@ func (f *File) check() error {
 // pathSet catches a path that one commit names twice.
 type pathSet map[string]bool
 
-// addBucket checks files that must all share the bucket of like, and adds their paths.
-func (seen pathSet) addBucket(files []File, like *File) error {
+// add checks files, and adds their paths.
+func (seen pathSet) add(files []File) error {
 	for i := range files {
 		file := &files[i]
 		if err := file.check(); err != nil {
 			return err
-		}
-		if !file.SameBucket(like) {
-			return errs.New(errs.InvalidInput,
-				"the files %q and %q must be in the same partition and bucket", like.Path, file.Path)
 		}
 		if seen[file.Path] {
 			return errs.New(errs.InvalidInput, "the commit names the file %q twice", file.Path)
@@ -113,15 +111,18 @@ func (seen pathSet) addBucket(files []File, like *File) error {
 	return nil
 }
 
-// partitionKey stands for a partition value in the index, where PostgreSQL limits an entry's size.
-// Keys are equal only if the values are, and sort as they do up to the prefix.
-func partitionKey(partition []byte) []byte {
-	const prefix = 96
-	if len(partition) <= prefix {
-		return notNull(partition)
+// addBucket is add for files that must all share the bucket of like.
+func (seen pathSet) addBucket(files []File, like *File) error {
+	if err := seen.add(files); err != nil {
+		return err
 	}
-	digest := sha256.Sum256(partition)
-	return slices.Concat(partition[:prefix], digest[:])
+	for i := range files {
+		if !files[i].SameBucket(like) {
+			return errs.New(errs.InvalidInput,
+				"the files %q and %q must be in the same partition and bucket", like.Path, files[i].Path)
+		}
+	}
+	return nil
 }
 
 // notNull keeps the drivers from storing an empty byte string as NULL.
@@ -136,12 +137,7 @@ const (
 	fileColumns = `path, added_snapshot, partitioning_id, partition_value, bucket, buckets,
 		run_snapshot, run_order, run_index, definition_version, write_id,
 		row_count, file_bytes, footer_bytes, footer_crc, flags, min_key, max_key, statistics`
-	insertFile = "INSERT INTO lakeio_files (table_id, partition_key, " + fileColumns + ") VALUES "
-
-	selectFiles = "SELECT " + fileColumns + " FROM lakeio_files WHERE table_id = $1 AND added_snapshot <= $2"
-	// The files of a snapshot are those of these two queries.
-	selectLiveFiles    = selectFiles + " AND removed_snapshot IS NULL"
-	selectRemovedFiles = selectFiles + " AND removed_snapshot > $2"
+	insertFile = "INSERT INTO lakeio_files (table_id, partition_key, " + fileColumns + ") VALUES"
 )
 
 func (f *File) columns() []any {
@@ -152,78 +148,19 @@ func (f *File) columns() []any {
 	}
 }
 
+// appendValues appends the values of fileColumns, in types that the drivers take as they are.
+func (f *File) appendValues(args []any) []any {
+	return append(args,
+		f.Path, int64(f.Added), int64(f.Partitioning), notNull(f.Partition), int64(f.Bucket), int64(f.Buckets),
+		int64(f.Position.Snapshot), f.Position.Order, int64(f.Index), int64(f.DefinitionVersion), string(f.Write),
+		f.Rows, f.Bytes, f.FooterBytes, int64(f.FooterCRC), f.Flags,
+		notNull(f.MinKey), notNull(f.MaxKey), notNull(f.Statistics))
+}
+
 func (tx *transaction) insertFiles(ctx context.Context, table TableID, files []File) error {
-	for batch := range slices.Chunk(files, tx.dialect.batch) {
-		var args []any
-		rows := make([]string, len(batch))
-		for i := range batch {
-			f, before := &batch[i], len(args)
-			args = append(args, table, partitionKey(f.Partition),
-				f.Path, f.Added, f.Partitioning, notNull(f.Partition), f.Bucket, f.Buckets,
-				f.Position.Snapshot, f.Position.Order, f.Index, f.DefinitionVersion, f.Write,
-				f.Rows, f.Bytes, f.FooterBytes, f.FooterCRC, f.Flags,
-				notNull(f.MinKey), notNull(f.MaxKey), notNull(f.Statistics))
-			rows[i] = placeholders(before+1, len(args)-before)
-		}
-		if err := tx.exec(ctx, insertFile+strings.Join(rows, ", "), args...); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// Listing is a snapshot with all that is needed to read it.
-type Listing struct {
-	// Table is the table's present state.
-	Table    Table
-	Snapshot Snapshot
-	// Definition is the current one for Latest and for snapshot 0, and otherwise the snapshot's.
-	Definition Definition
-	// Files are ordered by partitioning, partition, bucket, position and index.
-	Files []File
-}
-
-// Files lists the files of a snapshot, which may be Latest or 0, from one consistent read. It
-// costs the live files, plus those removed since the snapshot. Its errors are those of Snapshot.
-func (c *Catalog) Files(ctx context.Context, table TableID, id SnapshotID) (listing Listing, err error) {
-	err = c.read(ctx, func(tx *transaction) error {
-		listing, err = tx.listing(ctx, table, id)
-		return err
+	return insertRows(ctx, tx, insertFile, files, func(args []any, f *File) []any {
+		return f.appendValues(append(args, string(table), partitionKey(f.Partition)))
 	})
-	if err != nil {
-		return Listing{}, err
-	}
-	slices.SortFunc(listing.Files, func(a, b File) int {
-		return cmp.Or(a.compareBucket(&b), a.Position.Compare(b.Position), cmp.Compare(a.Index, b.Index))
-	})
-	return listing, nil
-}
-
-func (tx *transaction) listing(ctx context.Context, table TableID, id SnapshotID) (l Listing, err error) {
-	if l.Table, err = tx.tableByID(ctx, table, ""); err != nil {
-		return l, err
-	}
-	if l.Snapshot, err = tx.snapshot(ctx, l.Table, id); err != nil {
-		return l, err
-	}
-	if err = tx.loadDefinition(ctx, table, &l.Table.Definition); err != nil {
-		return l, err
-	}
-	l.Definition = l.Table.Definition
-	if id > 0 && l.Snapshot.DefinitionVersion != l.Definition.Version {
-		l.Definition = Definition{Version: l.Snapshot.DefinitionVersion}
-		if err = tx.loadDefinition(ctx, table, &l.Definition); err != nil {
-			return l, err
-		}
-	}
-	if l.Snapshot.ID == 0 {
-		return l, nil
-	}
-	l.Files, err = tx.appendFiles(ctx, nil, selectLiveFiles, table, l.Snapshot.ID)
-	if err == nil && l.Snapshot.ID < l.Table.LastSnapshot {
-		l.Files, err = tx.appendFiles(ctx, l.Files, selectRemovedFiles, table, l.Snapshot.ID)
-	}
-	return l, err
 }
 
 func (tx *transaction) appendFiles(ctx context.Context, files []File, query string, args ...any) ([]File, error) {

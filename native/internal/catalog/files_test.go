@@ -28,7 +28,7 @@ func TestEveryFieldOfAFileIsStored(t *testing.T) {
 		first := given
 		first.Path = "first"
 		require.NoError(t, l.RegisterWrite(t.Context(), l.table, "w"))
-		l.commit(StagedWrite{l.table, "w", 1, [][]File{run("plain"), {first, given}}})
+		l.commit(stagedAs(l.table, "w", run("plain"), []File{first, given}))
 
 		plain := run("plain")[0]
 		plain.Position, plain.Write, plain.Added = Position{Snapshot: 1}, "w", 1
@@ -48,7 +48,7 @@ func TestTheJSONOfAStagedWriteIsStable(t *testing.T) {
 		"definition_version": 1, "position": {"snapshot": 1, "order": 1}, "index": 1, "write": "w", "added": 1}]]}`
 	var staged StagedWrite
 	require.NoError(t, json.Unmarshal([]byte(text), &staged))
-	require.Equal(t, StagedWrite{"t", "w", 1, [][]File{{fullFile}}}, staged)
+	require.Equal(t, stagedAs("t", "w", []File{fullFile}), staged)
 	written, err := json.Marshal(staged)
 	require.NoError(t, err)
 	require.JSONEq(t, text, string(written))

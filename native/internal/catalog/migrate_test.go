@@ -60,7 +60,7 @@ func loadFixture(t *testing.T, uri, file string) {
 	if path, ok := strings.CutPrefix(uri, "sqlite://"); ok {
 		uri, connect = path, connectSQLite
 	} else {
-		script = strings.NewReplacer(" BLOB", " BYTEA", " TEXT", ` TEXT COLLATE "C"`).Replace(script)
+		script = strings.NewReplacer(" BLOB", " BYTEA", " WITHOUT ROWID", "", " TEXT", ` TEXT COLLATE "C"`).Replace(script)
 		script = regexp.MustCompile(`X'([0-9A-F]*)'`).ReplaceAllString(script, `'\x$1'`)
 	}
 	db, _, err := connect(uri)
@@ -84,7 +84,11 @@ func TestACatalogOfFormat1Opens(t *testing.T) {
 		require.Equal(t, []string{"a@1.0.0", "b@2.0.0", "first@1.1.0", fullFile.Path + "@1.1.1"}, l.layout(2)[:4])
 		require.Equal(t, "ab@2.0.0", l.layout(Latest)[0])
 
-		write := func(id WriteID) StagedWrite { return StagedWrite{l.table, id, 1, [][]File{run(string(id))}} }
+		require.Equal(t, []Tag{{"first", 1, 1003}}, must(l.Tags(ctx, l.table)))
+		require.Equal(t, []Consumer{{"reader", 2, 1004}}, must(l.Consumers(ctx, l.table)))
+		require.Equal(t, []string{"changes"}, l.changelog(2))
+
+		write := func(id WriteID) StagedWrite { return stagedAs(l.table, id, run(string(id))) }
 		requireClass(t, failure(l.Commit(ctx, []StagedWrite{write("given-up")})), errs.Conflict, "given up")
 		snapshots := l.commit(write("w"), write("open"))
 		require.Equal(t, Snapshot{

@@ -11,7 +11,7 @@ import (
 // ones have not been removed. Each write has a partition of its own.
 func (l *lake) grow(commits, live int) {
 	const numbers = "WITH RECURSIVE numbers (n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM numbers WHERE n + 1 < $2) "
-	l.sql(numbers+`INSERT INTO lakeio_snapshots SELECT $1, n + 1, n + 1, 'write', 1, 4, 10, 0, 100 FROM numbers`,
+	l.sql(numbers+`INSERT INTO lakeio_snapshots SELECT $1, n + 1, n + 1, 'write', 1, 4, 10, 0, 100, NULL FROM numbers`,
 		l.table, commits)
 	l.sql(numbers+`INSERT INTO lakeio_writes SELECT $1, 'w' || n, 'committed', 0, n + 1, n + 1, 'write' FROM numbers`,
 		l.table, commits)
@@ -49,7 +49,7 @@ func TestQueriesUseTheirIndexes(t *testing.T) {
 		}{
 			{selectLiveFiles, []any{1000}, `lakeio_files_live`},
 			{selectRemovedFiles, []any{990}, `lakeio_files_removed \(.*removed_snapshot>|(?s)lakeio_files_removed.*Index Cond`},
-			{selectBucketRuns, []any{990, []byte{}, 0, 1, 1000}, `lakeio_files_live \(.*bucket=|(?s)lakeio_files_live.*Index Cond`},
+			{selectPartitionRuns, []any{990, []byte{}, 1, 1000}, `lakeio_files_live \(.*run_snapshot>|(?s)lakeio_files_live.*Index Cond`},
 			{removeFiles + " ($3)", []any{1001, "f1"}, `\(table_id=\? AND path=\?\)|lakeio_files_pkey`},
 			{selectRemover, []any{"f1", 1}, `path=\? AND added_snapshot=\?|lakeio_files_(pkey|added)`},
 			{selectSnapshot, []any{5}, `\(table_id=\? AND id=\?\)|lakeio_snapshots_pkey`},

@@ -102,7 +102,7 @@ func race(ctx context.Context, c *Catalog, name string) error {
 		files[0].Statistics = fmt.Appendf(nil, "%s:%d ", name, i)
 		var writes []StagedWrite
 		for _, table := range []TableID{tables[i%2], tables[1-i%2]} {
-			writes = append(writes, StagedWrite{table, NewWriteID(), 1, [][]File{files}})
+			writes = append(writes, stagedAs(table, NewWriteID(), files))
 			if err := c.RegisterWrite(ctx, table, writes[len(writes)-1].Write); err != nil {
 				return err
 			}
@@ -236,11 +236,11 @@ func TestRacingCommitsAndAnAbortOfOneWriteAgree(t *testing.T) {
 func TestAListingIsOneConsistentRead(t *testing.T) {
 	onBothLakes(t, func(t *testing.T, l *lake) {
 		l.commitEach("a")
-		err := l.read(t.Context(), func(tx *transaction) error {
-			before, err := tx.listing(t.Context(), l.table, Latest)
+		err := l.readTable(t.Context(), l.table, func(tx *transaction, table Table) error {
+			before, err := tx.listing(t.Context(), table, Latest, Selector{})
 			require.NoError(t, err)
 			require.NoError(t, compactNewest(t.Context(), l.Catalog, l.table))
-			after, err := tx.listing(t.Context(), l.table, Latest)
+			after, err := tx.listing(t.Context(), table, Latest, Selector{})
 			require.Equal(t, before, after)
 			return err
 		})
@@ -254,7 +254,7 @@ func hangInChild(ctx context.Context, uri, table string) error {
 	if err != nil {
 		return err
 	}
-	return failure(c.Commit(ctx, []StagedWrite{{TableID(table), "w", 1, [][]File{run("lost")}}}))
+	return failure(c.Commit(ctx, []StagedWrite{stagedAs(TableID(table), "w", run("lost"))}))
 }
 
 func TestAKilledCommitterLeavesNoLockAndNoRows(t *testing.T) {
@@ -264,7 +264,7 @@ func TestAKilledCommitterLeavesNoLockAndNoRows(t *testing.T) {
 		require.Equal(t, "ready", child.line(t))
 		require.NoError(t, child.Process.Kill())
 		require.Error(t, child.Wait())
-		l.commit(StagedWrite{l.table, "w", 1, [][]File{run("again")}})
+		l.commit(stagedAs(l.table, "w", run("again")))
 		require.Equal(t, []string{"again@1.0.0"}, l.layout(Latest))
 	})
 }

@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"context"
+	"time"
 
 	"lakeio/native/internal/errs"
 )
@@ -9,11 +10,19 @@ import (
 // Operation says what made a snapshot. Later releases may add others.
 type Operation string
 
-// The operations of Commit and CommitCompaction.
+// The operations. OperationCompact alone promises that no row changed.
 const (
-	OperationWrite   Operation = "write"
-	OperationCompact Operation = "compact"
+	OperationWrite     Operation = "write"
+	OperationCompact   Operation = "compact"
+	OperationOverwrite Operation = "overwrite"
+	OperationDelete    Operation = "delete"
+	OperationUpdate    Operation = "update"
+	OperationRollback  Operation = "rollback"
 )
+
+var operations = []Operation{
+	OperationWrite, OperationCompact, OperationOverwrite, OperationDelete, OperationUpdate, OperationRollback,
+}
 
 // Snapshot is one commit of a table. The zero value is the empty table before the first.
 type Snapshot struct {
@@ -37,7 +46,7 @@ const (
 	selectSnapshot  = selectSnapshots + " AND id = $2"
 	insertSnapshot  = "INSERT INTO lakeio_snapshots (table_id, " + snapshotColumns +
 		") VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)"
-	advanceTable = "UPDATE lakeio_tables SET last_snapshot = $2, last_time_micros = $3 WHERE id = $1"
+	selectSnapshotUpTo = selectSnapshots + " AND id <= $2 ORDER BY id DESC LIMIT 1"
 )
 
 func (s *Snapshot) columns() []any {
@@ -49,10 +58,7 @@ func (s *Snapshot) columns() []any {
 
 // Snapshots lists a table's snapshots, oldest first.
 func (c *Catalog) Snapshots(ctx context.Context, table TableID) (snapshots []Snapshot, err error) {
-	err = c.read(ctx, func(tx *transaction) error {
-		if _, err := tx.tableByID(ctx, table, ""); err != nil {
-			return err
-		}
+	err = c.readTable(ctx, table, func(tx *transaction, _ Table) error {
 		var snapshot Snapshot
 		snapshots = nil
 		return tx.each(ctx, selectSnapshots+" ORDER BY id", []any{table}, snapshot.columns(),
@@ -64,11 +70,7 @@ func (c *Catalog) Snapshots(ctx context.Context, table TableID) (snapshots []Sna
 // Snapshot returns one snapshot, which may be Latest or 0. It gives errs.NotFound past the last,
 // and errs.SnapshotExpired for one that is no longer kept.
 func (c *Catalog) Snapshot(ctx context.Context, table TableID, id SnapshotID) (snapshot Snapshot, err error) {
-	err = c.read(ctx, func(tx *transaction) error {
-		t, err := tx.tableByID(ctx, table, "")
-		if err != nil {
-			return err
-		}
+	err = c.readTable(ctx, table, func(tx *transaction, t Table) error {
 		snapshot, err = tx.snapshot(ctx, t, id)
 		return err
 	})
@@ -97,24 +99,86 @@ func (tx *transaction) snapshot(ctx context.Context, table Table, id SnapshotID)
 	}
 }
 
+// SnapshotAt returns the last snapshot at or before a time, once the commits under way have ended.
+// It gives errs.NotFound before the first, and errs.SnapshotExpired if the answer may have expired.
+func (c *Catalog) SnapshotAt(ctx context.Context, table TableID, timeMicros int64) (found Snapshot, err error) {
+	err = c.readLocked(ctx, table, func(tx *transaction, t Table) error {
+		if t.LastSnapshot == 0 || timeMicros < t.firstTimeMicros {
+			return errs.New(errs.NotFound, "the table %q had no snapshot yet at %s", t.Name, formatMicros(timeMicros))
+		}
+		if found, err = tx.searchByTime(ctx, t, timeMicros); err != nil {
+			return err
+		}
+		if found.ID == t.LastSnapshot || (found.ID > 0 && found.TimeMicros == timeMicros) {
+			return nil
+		}
+		// Only a successor that is still known to be later settles it.
+		kept, err := tx.isKept(ctx, table, found.ID+1)
+		if err == nil && !kept {
+			err = errs.New(errs.SnapshotExpired,
+				"the snapshots of the table %q around %s have expired; choose a later time", t.Name, formatMicros(timeMicros))
+		}
+		return err
+	})
+	if err != nil {
+		return Snapshot{}, err
+	}
+	return found, nil
+}
+
+// searchByTime finds the last kept snapshot up to a time. Times rise with ids, so a binary search
+// spares every commit an index.
+func (tx *transaction) searchByTime(ctx context.Context, table Table, timeMicros int64) (best Snapshot, err error) {
+	for low, high := SnapshotID(1), table.LastSnapshot; low <= high; {
+		middle := low + (high-low)/2
+		var probe Snapshot
+		switch found, err := tx.one(ctx, selectSnapshotUpTo, []any{table.ID, middle}, probe.columns()...); {
+		case err != nil:
+			return Snapshot{}, err
+		case found && probe.TimeMicros > timeMicros:
+			high = probe.ID - 1
+		default:
+			best, low = probe, middle+1
+		}
+	}
+	return best, nil
+}
+
+func formatMicros(micros int64) string { return time.UnixMicro(micros).UTC().Format(time.RFC3339Nano) }
+
+func (tx *transaction) isKept(ctx context.Context, table TableID, id SnapshotID) (bool, error) {
+	return tx.one(ctx, selectSnapshot, []any{table, id}, new(Snapshot).columns()...)
+}
+
 // publish adds the next snapshot to a locked table, with its new file rows. The caller gives the
-// snapshot's time, its operation and the number of files that it removed.
-func (tx *transaction) publish(ctx context.Context, table Table, s Snapshot, added []File) (Snapshot, error) {
-	s.ID = table.LastSnapshot + 1
-	s.DefinitionVersion = table.Definition.Version
-	s.Buckets = table.Buckets
+// snapshot's time, its operation and the number of files that it removed, and saves the table.
+func (tx *transaction) publish(ctx context.Context, table *Table, s Snapshot, added []File) (Snapshot, error) {
+	s = table.advance(s, added)
+	if err := tx.insertFiles(ctx, table.ID, added); err != nil {
+		return Snapshot{}, err
+	}
+	return s, tx.exec(ctx, insertSnapshot, append([]any{table.ID}, s.columns()...)...)
+}
+
+// advance completes a snapshot and its files as the table's next.
+func (t *Table) advance(s Snapshot, added []File) Snapshot {
+	s.ID = t.LastSnapshot + 1
+	s.DefinitionVersion = t.Definition.Version
+	s.Buckets = t.Buckets
 	s.AddedFiles = int64(len(added))
 	for i := range added {
 		added[i].Added = s.ID
 		s.AddedRows += added[i].Rows
 	}
-	if err := tx.insertFiles(ctx, table.ID, added); err != nil {
-		return Snapshot{}, err
+	t.LastSnapshot, t.lastTimeMicros = s.ID, s.TimeMicros
+	if s.ID == 1 {
+		t.firstTimeMicros = s.TimeMicros
 	}
-	err := tx.exec(ctx, insertSnapshot, table.ID, s.ID, s.TimeMicros, s.Operation,
-		s.DefinitionVersion, s.Buckets, s.AddedFiles, s.RemovedFiles, s.AddedRows)
-	if err != nil {
-		return Snapshot{}, err
+	if s.Operation != OperationCompact {
+		t.lastChange = s.ID
 	}
-	return s, tx.exec(ctx, advanceTable, table.ID, s.ID, s.TimeMicros)
+	if s.Operation == OperationRollback {
+		t.lastRollback = s.ID
+	}
+	return s
 }

@@ -113,8 +113,12 @@ func (l *lake) register(table TableID) WriteID {
 	return id
 }
 
+func stagedAs(table TableID, id WriteID, runs ...[]File) StagedWrite {
+	return StagedWrite{Table: table, Write: id, DefinitionVersion: 1, Runs: runs}
+}
+
 func (l *lake) stageIn(table TableID, runs ...[]File) StagedWrite {
-	return StagedWrite{Table: table, Write: l.register(table), DefinitionVersion: 1, Runs: runs}
+	return stagedAs(table, l.register(table), runs...)
 }
 
 func (l *lake) stage(runs ...[]File) StagedWrite { return l.stageIn(l.table, runs...) }
@@ -169,3 +173,69 @@ func requireClass(t testing.TB, err error, class errs.Class, phrases ...string) 
 
 // failure drops a call's result.
 func failure[T any](_ T, err error) error { return err }
+
+// must drops the error of a call that has no reason to fail.
+func must[T any](result T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return result
+}
+
+// apply commits a change to the lake's table, under a new write if it has none.
+func (l *lake) apply(change Change) (Snapshot, error) {
+	if change.Table = l.table; change.Writes == nil {
+		change.Writes = []StagedWrite{l.stage()}
+	}
+	snapshots, err := l.Apply(l.t.Context(), []Change{change})
+	if err != nil {
+		return Snapshot{}, err
+	}
+	return snapshots[0][0], nil
+}
+
+func (l *lake) rollback(to SnapshotID) Snapshot {
+	return must(l.Rollback(l.t.Context(), l.table, to, NewWriteID()))
+}
+
+// changelog gives the paths of a snapshot's changelog, and nil if it has none.
+func (l *lake) changelog(snapshot SnapshotID) []string {
+	files, found, err := l.Changelog(l.t.Context(), l.table, snapshot)
+	require.NoError(l.t, err)
+	if !found {
+		return nil
+	}
+	return appendPaths([]string{}, files)
+}
+
+// expire calls Expire until it has no more to do, and sums up the calls.
+func (l *lake) expire(retention Retention) (all Expired) {
+	for more := true; more; {
+		expired := must(l.Expire(l.t.Context(), l.table, retention))
+		all.Snapshots, all.Paths, more = all.Snapshots+expired.Snapshots, append(all.Paths, expired.Paths...), expired.More
+	}
+	return all
+}
+
+func (l *lake) kept() (ids []SnapshotID) {
+	for _, snapshot := range must(l.Snapshots(l.t.Context(), l.table)) {
+		ids = append(ids, snapshot.ID)
+	}
+	return ids
+}
+
+// in puts files in a partition and a bucket.
+func in(partition string, bucket, buckets int, files []File) []File {
+	for i := range files {
+		files[i].Partition, files[i].Bucket, files[i].Buckets = []byte(partition), bucket, buckets
+	}
+	return files
+}
+
+func exactly(values ...string) *Selector {
+	selector := &Selector{Exact: []Partition{}}
+	for _, value := range values {
+		selector.Exact = append(selector.Exact, Partition{Value: []byte(value)})
+	}
+	return selector
+}

@@ -10,15 +10,6 @@ import (
 	"lakeio/native/internal/errs"
 )
 
-// MaxDefinitionBytes limits the document of a definition.
-const MaxDefinitionBytes = 16 << 20
-
-// Definition is one version of a table's fields, key, partitioning and options. It never changes.
-type Definition struct {
-	Version  DefinitionVersion
-	Document json.RawMessage
-}
-
 // Table is a table as it was when it was read.
 type Table struct {
 	ID   TableID
@@ -29,18 +20,48 @@ type Table struct {
 	Buckets      int
 	LastSnapshot SnapshotID
 
-	lastTimeMicros int64
+	// lastChange is the last snapshot that is not a compaction. Like lastRollback, it outlives expiry.
+	lastChange, lastRollback        SnapshotID
+	firstTimeMicros, lastTimeMicros int64
+	gate                            gate
+	expiry                          expiryState
 }
 
 // The document is not joined in: after waiting for the row's lock, PostgreSQL would pair the new
 // row with the old state of the other table.
 const (
-	selectTable = `SELECT id, database_name, name, definition_version, buckets, last_snapshot,
-		last_time_micros, (SELECT format_version FROM lakeio_catalog) FROM lakeio_tables`
+	selectTable = "SELECT id, database_name, name, (SELECT format_version FROM lakeio_catalog), " +
+		stateColumns + " FROM lakeio_tables"
 	selectTableByID   = selectTable + " WHERE id = $1"
 	selectTableByName = selectTable + " WHERE database_name = $1 AND name = $2"
-	selectDefinition  = "SELECT document FROM lakeio_definitions WHERE table_id = $1 AND version = $2"
+
+	stateColumns = `definition_version, buckets, last_snapshot, last_change, last_rollback,
+		first_time_micros, last_time_micros, gate_owner, gate_turn, gate_since_micros, gate_lease_micros,
+		last_expired, expire_from, sweep_added_after, sweep_removed_after, sweep_removed_through`
+	updateTable = "UPDATE lakeio_tables SET (" + stateColumns +
+		") = ($2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17) WHERE id = $1"
 )
+
+// ownedByTable lists the SQL tables whose rows go when a table is dropped.
+var ownedByTable = [...]string{
+	"lakeio_files", "lakeio_changelogs", "lakeio_writes", "lakeio_snapshots", "lakeio_definitions",
+	"lakeio_tags", "lakeio_consumers",
+}
+
+// state points to the values of stateColumns.
+func (t *Table) state() []any {
+	sweep := &t.expiry.sweep
+	return []any{
+		&t.Definition.Version, &t.Buckets, &t.LastSnapshot, &t.lastChange, &t.lastRollback,
+		&t.firstTimeMicros, &t.lastTimeMicros, &t.gate.owner, &t.gate.turn, &t.gate.sinceMicros, &t.gate.leaseMicros,
+		&t.expiry.last, &t.expiry.from, &sweep.addedAfter, &sweep.removedAfter, &sweep.removedThrough,
+	}
+}
+
+// saveTable stores the state of a table that the transaction has locked.
+func (tx *transaction) saveTable(ctx context.Context, t *Table) error {
+	return tx.exec(ctx, updateTable, append([]any{t.ID}, t.state()...)...)
+}
 
 // CreateTable creates a table, and its database if needed. The JSON document becomes definition 1,
 // and is kept byte for byte.
@@ -48,12 +69,8 @@ func (c *Catalog) CreateTable(ctx context.Context, name Name, document json.RawM
 	if err := name.check(); err != nil {
 		return Table{}, err
 	}
-	if err := checkText("table definition", string(document), MaxDefinitionBytes); err != nil {
+	if err := checkDefinition(document, buckets); err != nil {
 		return Table{}, err
-	}
-	if !json.Valid(document) || buckets < 0 {
-		return Table{}, errs.New(errs.InvalidInput,
-			"the table %q needs a definition in JSON and a bucket count that is not negative", name)
 	}
 	table := Table{
 		ID:         TableID(uuid.NewString()),
@@ -76,24 +93,50 @@ func (tx *transaction) createTable(ctx context.Context, table Table) error {
 	if err := tx.lockNames(ctx); err != nil {
 		return err
 	}
-	switch _, err := tx.tableByName(ctx, table.Name, ""); {
+	if err := tx.claimName(ctx, table.Name); err != nil {
+		return err
+	}
+	if err := tx.insertDefinition(ctx, table.ID, table.Definition); err != nil {
+		return err
+	}
+	return tx.exec(ctx, `INSERT INTO lakeio_tables (id, database_name, name, definition_version, buckets)
+		VALUES ($1, $2, $3, $4, $5)`,
+		table.ID, table.Name.Database, table.Name.Table, table.Definition.Version, table.Buckets)
+}
+
+// claimName makes sure that a name is free, and that its database exists. It needs lockNames.
+func (tx *transaction) claimName(ctx context.Context, name Name) error {
+	switch _, err := tx.tableByName(ctx, name, ""); {
 	case err == nil:
-		return errs.New(errs.AlreadyExists, "the table %q already exists", table.Name)
+		return errs.New(errs.AlreadyExists, "the table %q already exists", name)
 	case !errors.Is(err, errs.NotFound):
 		return err
 	}
-	if err := tx.exec(ctx, insertDatabase, table.Name.Database); err != nil {
-		return err
-	}
-	err := tx.exec(ctx, "INSERT INTO lakeio_definitions (table_id, version, document) VALUES ($1, $2, $3)",
-		table.ID, table.Definition.Version, string(table.Definition.Document))
-	if err != nil {
-		return err
-	}
-	return tx.exec(ctx, `INSERT INTO lakeio_tables
-		(id, database_name, name, definition_version, buckets, last_snapshot, last_time_micros)
-		VALUES ($1, $2, $3, $4, $5, 0, 0)`,
-		table.ID, table.Name.Database, table.Name.Table, table.Definition.Version, table.Buckets)
+	return tx.exec(ctx, insertDatabase, name.Database)
+}
+
+// RenameTable gives a table a name that is free, and creates its database if needed.
+func (c *Catalog) RenameTable(ctx context.Context, from, to Name) error {
+	var table Table
+	return c.write(ctx, func(tx *transaction) (err error) {
+		if err := tx.lockNames(ctx); err != nil {
+			return err
+		}
+		if table, err = tx.tableByName(ctx, from, c.dialect.rowLock); err != nil {
+			return err
+		}
+		if err := tx.claimName(ctx, to); err != nil {
+			return err
+		}
+		return tx.exec(ctx, "UPDATE lakeio_tables SET database_name = $2, name = $3 WHERE id = $1",
+			table.ID, to.Database, to.Table)
+	}, func(ctx context.Context, tx *transaction) (bool, error) {
+		if err := tx.lockNames(ctx); err != nil {
+			return false, err
+		}
+		now, _, err := tx.findTable(ctx, selectTableByID, table.ID)
+		return now.Name == to, err
+	})
 }
 
 // Table returns the table of that name, or errs.NotFound.
@@ -157,7 +200,7 @@ func (c *Catalog) DropTable(ctx context.Context, name Name) (table Table, err er
 		if err := tx.loadDefinition(ctx, table.ID, &table.Definition); err != nil {
 			return err
 		}
-		for _, owned := range []string{"lakeio_files", "lakeio_writes", "lakeio_snapshots", "lakeio_definitions"} {
+		for _, owned := range ownedByTable {
 			if err := tx.exec(ctx, "DELETE FROM "+owned+" WHERE table_id = $1", table.ID); err != nil {
 				return err
 			}
@@ -211,8 +254,8 @@ func (tx *transaction) tableByName(ctx context.Context, name Name, lock string) 
 
 func (tx *transaction) findTable(ctx context.Context, query string, args ...any) (t Table, found bool, err error) {
 	var format int
-	found, err = tx.one(ctx, query, args, &t.ID, &t.Name.Database, &t.Name.Table,
-		&t.Definition.Version, &t.Buckets, &t.LastSnapshot, &t.lastTimeMicros, &format)
+	columns := append([]any{&t.ID, &t.Name.Database, &t.Name.Table, &format}, t.state()...)
+	found, err = tx.one(ctx, query, args, columns...)
 	if err != nil || !found {
 		return Table{}, false, err
 	}
@@ -221,13 +264,4 @@ func (tx *transaction) findTable(ctx context.Context, query string, args ...any)
 		return Table{}, false, tx.corruptf("the table %q has the id %.80q", t.Name, t.ID)
 	}
 	return t, true, tx.checkFormat(format, FormatVersion)
-}
-
-// loadDefinition fills in the document of the definition's version.
-func (tx *transaction) loadDefinition(ctx context.Context, table TableID, definition *Definition) error {
-	found, err := tx.one(ctx, selectDefinition, []any{table, definition.Version}, (*[]byte)(&definition.Document))
-	if err == nil && !found {
-		err = tx.corruptf("definition %d of the table %s is missing", definition.Version, table)
-	}
-	return err
 }

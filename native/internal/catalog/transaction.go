@@ -6,8 +6,6 @@ import (
 	"database/sql/driver"
 	"errors"
 	"math/rand/v2"
-	"strconv"
-	"strings"
 	"time"
 
 	"lakeio/native/internal/errs"
@@ -35,20 +33,81 @@ type unansweredCommit struct{ cause error }
 
 func (u *unansweredCommit) Error() string { return u.cause.Error() }
 
+// mode says how a transaction begins and ends.
+type mode struct {
+	begin string
+	// commit is false for a transaction that only reads, and ends by rolling back.
+	commit bool
+	// restore, if any, undoes what begin did to the connection.
+	restore string
+}
+
 // read runs body on one consistent state, and takes no lock. The body may run more than once.
 func (c *Catalog) read(ctx context.Context, body func(*transaction) error) error {
-	return c.retry(ctx, func() error { return c.attempt(ctx, c.dialect.beginRead, body, nil) })
+	return c.retry(ctx, func() error { return c.attempt(ctx, mode{begin: c.dialect.beginRead}, body) })
+}
+
+// readTable is read for a body that needs the table, without its document.
+func (c *Catalog) readTable(ctx context.Context, id TableID, body func(*transaction, Table) error) error {
+	return c.read(ctx, func(tx *transaction) error {
+		table, err := tx.tableByID(ctx, id, "")
+		if err != nil {
+			return err
+		}
+		return body(tx, table)
+	})
+}
+
+// readLocked is readTable under the table's lock, and so after every commit that is under way.
+func (c *Catalog) readLocked(ctx context.Context, id TableID, body func(*transaction, Table) error) error {
+	return c.locking(ctx, mode{begin: c.dialect.beginWrite}, onLocked(ctx, id, body))
+}
+
+func onLocked(ctx context.Context, id TableID, body func(*transaction, Table) error) func(*transaction) error {
+	return func(tx *transaction) error {
+		table, err := tx.lockTable(ctx, id)
+		if err != nil {
+			return err
+		}
+		return body(tx, table)
+	}
 }
 
 // write commits all that apply does or none of it; apply may run more than once. If the COMMIT
 // gets no clear answer, landed says whether it took effect, and must first take a lock that apply
 // took: that waits for a COMMIT that is still on its way.
 func (c *Catalog) write(ctx context.Context, apply func(*transaction) error, landed lookup) error {
-	err := c.locking(ctx, apply)
+	return c.writeAs(ctx, c.durably(), apply, landed)
+}
+
+func (c *Catalog) durably() mode { return mode{begin: c.dialect.beginWrite, commit: true} }
+
+// lazily does not wait for the disk. The next durable transaction makes this one durable too.
+func (c *Catalog) lazily() mode {
+	return mode{begin: c.dialect.beginLazy, commit: true, restore: c.dialect.endLazy}
+}
+
+func (c *Catalog) writeAs(ctx context.Context, m mode, apply func(*transaction) error, landed lookup) error {
+	err := c.locking(ctx, m, apply)
 	if unanswered, ok := errors.AsType[*unansweredCommit](err); ok {
 		return c.resolve(ctx, unanswered.cause, landed)
 	}
 	return err
+}
+
+// writeTable is writeAs with both steps under one table's lock.
+func (c *Catalog) writeTable(
+	ctx context.Context, m mode, id TableID,
+	apply func(*transaction, Table) error,
+	landed func(context.Context, *transaction, Table) (bool, error),
+) error {
+	return c.writeAs(ctx, m, onLocked(ctx, id, apply), func(ctx context.Context, tx *transaction) (bool, error) {
+		table, err := tx.lockTable(ctx, id)
+		if err != nil {
+			return false, err
+		}
+		return landed(ctx, tx, table)
+	})
 }
 
 // lookup reports whether a transaction took effect. Its context outlives the caller's.
@@ -61,7 +120,7 @@ func (c *Catalog) resolve(ctx context.Context, cause error, landed lookup) error
 	for _, pause := range lookupPauses {
 		time.Sleep(pause)
 		var found bool
-		err = c.locking(ctx, func(tx *transaction) (err error) {
+		err = c.locking(ctx, c.durably(), func(tx *transaction) (err error) {
 			found, err = landed(ctx, tx)
 			return err
 		})
@@ -82,15 +141,15 @@ func (c *Catalog) resolve(ctx context.Context, cause error, landed lookup) error
 		c.location, cause.Error(), err.Error())
 }
 
-// locking runs body in a transaction that may take locks, and commits it.
-func (c *Catalog) locking(ctx context.Context, body func(*transaction) error) error {
+// locking runs body in a transaction that may take locks.
+func (c *Catalog) locking(ctx context.Context, m mode, body func(*transaction) error) error {
 	select {
 	case c.writers <- struct{}{}:
 		defer func() { <-c.writers }()
 	case <-ctx.Done():
 		return c.classify(ctx, ctx.Err())
 	}
-	return c.retry(ctx, func() error { return c.attempt(ctx, c.dialect.beginWrite, body, c.options.AroundCommit) })
+	return c.retry(ctx, func() error { return c.attempt(ctx, m, body) })
 }
 
 // retry repeats try while the database is busy. SQLite's own busy handler is not used: it backs
@@ -103,37 +162,43 @@ func (c *Catalog) retry(ctx context.Context, try func() error) error {
 		if err == nil || !c.dialect.busy(err) || exhausted {
 			return err
 		}
-		select {
-		case <-time.After(rand.N(2 * c.dialect.pause)):
-		case <-ctx.Done():
-			return c.classify(ctx, ctx.Err())
+		if err := c.sleepAbout(ctx, c.dialect.pause); err != nil {
+			return err
 		}
 	}
 }
 
-// attempt runs one transaction. Without aroundCommit it ends by rolling back.
-func (c *Catalog) attempt(
-	ctx context.Context, begin string, body func(*transaction) error, aroundCommit func(func() error) error,
-) error {
+// sleepAbout varies the pause, so that those who wait for one thing do not wake together.
+func (c *Catalog) sleepAbout(ctx context.Context, pause time.Duration) error {
+	select {
+	case <-time.After(rand.N(2 * pause)):
+		return nil
+	case <-ctx.Done():
+		return c.classify(ctx, ctx.Err())
+	}
+}
+
+// attempt runs one transaction.
+func (c *Catalog) attempt(ctx context.Context, m mode, body func(*transaction) error) error {
 	conn, err := c.db.Conn(ctx)
 	if err != nil {
 		return c.classify(ctx, err)
 	}
 	tx := &transaction{Catalog: c, conn: conn}
 	mayBeOpen := true
-	defer func() { tx.release(ctx, mayBeOpen) }()
+	defer func() { tx.release(ctx, mayBeOpen, m.restore) }()
 
-	if err := tx.exec(ctx, begin); err != nil {
+	if err := tx.exec(ctx, m.begin); err != nil {
 		mayBeOpen = !c.dialect.busy(err)
 		return err
 	}
-	if err := body(tx); err != nil || aroundCommit == nil {
+	if err := body(tx); err != nil || !m.commit {
 		return err
 	}
 	if err := ctx.Err(); err != nil {
 		return c.classify(ctx, err)
 	}
-	err = aroundCommit(func() error {
+	err = c.options.AroundCommit(func() error {
 		detached, cancel := context.WithTimeout(context.WithoutCancel(ctx), detachedTimeout)
 		defer cancel()
 		_, err := conn.ExecContext(detached, "COMMIT")
@@ -146,62 +211,19 @@ func (c *Catalog) attempt(
 	return nil
 }
 
-// release returns the connection to the pool, or closes it if it could still hold a lock.
-func (tx *transaction) release(ctx context.Context, mayBeOpen bool) {
+// release returns the connection to the pool, or closes it if it could still hold a lock or be lazy.
+func (tx *transaction) release(ctx context.Context, mayBeOpen bool, restore string) {
+	detached, cancel := context.WithTimeout(context.WithoutCancel(ctx), rollbackTimeout)
+	defer cancel()
+	var err error
 	if mayBeOpen {
-		detached, cancel := context.WithTimeout(context.WithoutCancel(ctx), rollbackTimeout)
-		defer cancel()
-		if _, err := tx.conn.ExecContext(detached, "ROLLBACK"); err != nil {
-			_ = tx.conn.Raw(func(any) error { return driver.ErrBadConn })
-		}
+		_, err = tx.conn.ExecContext(detached, "ROLLBACK")
+	}
+	if err == nil && restore != "" {
+		_, err = tx.conn.ExecContext(detached, restore)
+	}
+	if err != nil {
+		_ = tx.conn.Raw(func(any) error { return driver.ErrBadConn })
 	}
 	_ = tx.conn.Close() // It fails only if the connection is closed already.
-}
-
-func (tx *transaction) exec(ctx context.Context, query string, args ...any) error {
-	_, err := tx.conn.ExecContext(ctx, query, args...)
-	return tx.classify(ctx, err)
-}
-
-// each scans every row of a query into columns, and calls visit after each.
-func (tx *transaction) each(ctx context.Context, query string, args, columns []any, visit func()) error {
-	rows, err := tx.conn.QueryContext(ctx, query, args...)
-	if err != nil {
-		return tx.classify(ctx, err)
-	}
-	defer func() { _ = rows.Close() }() // Err reports what matters.
-	for rows.Next() {
-		if err := rows.Scan(columns...); err != nil {
-			if ctx.Err() != nil {
-				return tx.classify(ctx, err)
-			}
-			return tx.corrupt(err)
-		}
-		visit()
-	}
-	return tx.classify(ctx, rows.Err())
-}
-
-// one scans the row of a query that has at most one.
-func (tx *transaction) one(ctx context.Context, query string, args []any, columns ...any) (found bool, err error) {
-	err = tx.each(ctx, query, args, columns, func() { found = true })
-	return found, err
-}
-
-// placeholders returns "($first, ...)" with count members.
-func placeholders(first, count int) string {
-	members := make([]string, count)
-	for i := range members {
-		members[i] = "$" + strconv.Itoa(first+i)
-	}
-	return "(" + strings.Join(members, ", ") + ")"
-}
-
-// withList completes a query that ends in IN, and its arguments, with a list of values.
-func withList[T ~string](query string, args []any, values []T) (string, []any) {
-	query += " " + placeholders(len(args)+1, len(values))
-	for _, value := range values {
-		args = append(args, string(value))
-	}
-	return query, args
 }

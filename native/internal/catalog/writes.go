@@ -2,7 +2,6 @@ package catalog
 
 import (
 	"context"
-	"slices"
 
 	"lakeio/native/internal/errs"
 )
@@ -37,7 +36,18 @@ const (
 // RegisterWrite opens a write, and must succeed before its first upload. Repeating it is harmless
 // while the write is open, and gives errs.Conflict afterwards.
 func (c *Catalog) RegisterWrite(ctx context.Context, table TableID, id WriteID) error {
-	state, err := c.moveWrite(ctx, table, id, writeOpen)
+	return c.register(ctx, c.durably(), table, id)
+}
+
+// RegisterWriteLazily is RegisterWrite without the wait for the disk, for a caller that will commit
+// the write itself. If the database's machine crashes first, the commit gives errs.Conflict; the id
+// must not be registered again then, since a vacuum may have deleted its files.
+func (c *Catalog) RegisterWriteLazily(ctx context.Context, table TableID, id WriteID) error {
+	return c.register(ctx, c.lazily(), table, id)
+}
+
+func (c *Catalog) register(ctx context.Context, m mode, table TableID, id WriteID) error {
+	state, err := c.moveWrite(ctx, m, table, id, writeOpen)
 	if err == nil && state != writeOpen {
 		err = errs.New(errs.Conflict, "the write %s is already %s; a new write needs a new id", id, state)
 	}
@@ -47,55 +57,83 @@ func (c *Catalog) RegisterWrite(ctx context.Context, table TableID, id WriteID) 
 // AbortWrite gives a write up, unless it is committed, and reports whether the caller may delete
 // its files. Nothing else permits that, not even a failed commit.
 func (c *Catalog) AbortWrite(ctx context.Context, table TableID, id WriteID) (mayDelete bool, err error) {
-	state, err := c.moveWrite(ctx, table, id, writeGivenUp)
+	state, err := c.moveWrite(ctx, c.durably(), table, id, writeGivenUp)
 	return err == nil && state == writeGivenUp, err
 }
 
+// Committed returns the snapshot that published each write, or nil for one that is not committed.
+// It waits for commits under way. Of an expired snapshot it gives only the id, time and operation.
+func (c *Catalog) Committed(ctx context.Context, table TableID, ids []WriteID) ([]*Snapshot, error) {
+	for _, id := range ids {
+		if err := id.check(); err != nil {
+			return nil, err
+		}
+	}
+	var records map[WriteID]writeRecord
+	err := c.readLocked(ctx, table, func(tx *transaction, _ Table) (err error) {
+		records, err = tx.writes(ctx, table, ids...)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	snapshots := make([]*Snapshot, len(ids))
+	for i, id := range ids {
+		if record := records[id]; record.state == writeCommitted {
+			snapshots[i] = &record.snapshot
+		}
+	}
+	return snapshots, nil
+}
+
 // moveWrite puts a write that is new or open in the target state, and returns the state it ends in.
-func (c *Catalog) moveWrite(ctx context.Context, table TableID, id WriteID, target writeState) (state writeState, err error) {
+func (c *Catalog) moveWrite(
+	ctx context.Context, m mode, table TableID, id WriteID, target writeState,
+) (state writeState, err error) {
 	if err := id.check(); err != nil {
 		return "", err
 	}
-	err = c.write(ctx, func(tx *transaction) error {
-		if _, err := tx.lockTable(ctx, table); err != nil {
-			return err
-		}
-		_, err := tx.one(ctx, insertWrite, []any{table, id, target, c.options.Clock().UnixMicro()}, &state)
+	err = c.writeTable(ctx, m, table, func(tx *transaction, _ Table) (err error) {
+		state, err = tx.putWrite(ctx, table, id, target)
 		return err
-	}, func(ctx context.Context, tx *transaction) (bool, error) {
-		_, records, err := tx.lockWrites(ctx, table, []WriteID{id})
+	}, func(ctx context.Context, tx *transaction, _ Table) (bool, error) {
+		records, err := tx.writeStates(ctx, table, id)
 		state = records[id].state
 		return state == target || state == writeCommitted || state == writeGivenUp, err
 	})
 	return state, err
 }
 
-// lockWrites takes a table's lock, and then reads where some of its writes stand.
-func (tx *transaction) lockWrites(ctx context.Context, id TableID, writes []WriteID) (Table, map[WriteID]writeRecord, error) {
-	table, err := tx.lockTable(ctx, id)
-	if err != nil {
-		return Table{}, nil, err
-	}
-	records := make(map[WriteID]writeRecord, len(writes))
-	var write WriteID
+func (tx *transaction) putWrite(ctx context.Context, table TableID, id WriteID, target writeState) (state writeState, err error) {
+	_, err = tx.one(ctx, insertWrite, []any{table, id, target, tx.nowMicros()}, &state)
+	return state, err
+}
+
+// writeStates reads where some writes stand, with only the id, time and operation of their snapshots.
+func (tx *transaction) writeStates(ctx context.Context, table TableID, ids ...WriteID) (map[WriteID]writeRecord, error) {
+	records := make(map[WriteID]writeRecord, len(ids))
+	var id WriteID
 	var record writeRecord
-	columns := []any{&write, &record.state, &record.snapshot.ID, &record.snapshot.TimeMicros, &record.snapshot.Operation}
-	for batch := range slices.Chunk(writes, tx.dialect.batch) {
-		query, args := withList(selectWrites, []any{id}, batch)
-		if err := tx.each(ctx, query, args, columns, func() { records[write] = record }); err != nil {
-			return Table{}, nil, err
-		}
+	columns := []any{&id, &record.state, &record.snapshot.ID, &record.snapshot.TimeMicros, &record.snapshot.Operation}
+	return records, eachIn(ctx, tx, selectWrites, []any{table}, ids, columns, func() { records[id] = record })
+}
+
+// writes is writeStates with the whole of each snapshot that is still kept.
+func (tx *transaction) writes(ctx context.Context, table TableID, ids ...WriteID) (map[WriteID]writeRecord, error) {
+	records, err := tx.writeStates(ctx, table, ids...)
+	if err != nil {
+		return nil, err
 	}
-	for write, record := range records {
+	for id, record := range records {
 		if record.state != writeCommitted {
 			continue
 		}
-		if _, err := tx.one(ctx, selectSnapshot, []any{id, record.snapshot.ID}, record.snapshot.columns()...); err != nil {
-			return Table{}, nil, err
+		if _, err := tx.one(ctx, selectSnapshot, []any{table, record.snapshot.ID}, record.snapshot.columns()...); err != nil {
+			return nil, err
 		}
-		records[write] = record
+		records[id] = record
 	}
-	return table, records, nil
+	return records, nil
 }
 
 // checkOpen refuses to commit a write whose files may have been deleted.
@@ -115,11 +153,5 @@ func (r writeRecord) checkOpen(table Table, id WriteID) error {
 }
 
 func (tx *transaction) markCommitted(ctx context.Context, table TableID, writes []WriteID, s Snapshot) error {
-	for batch := range slices.Chunk(writes, tx.dialect.batch) {
-		query, args := withList(commitWrites, []any{table, s.ID, s.TimeMicros, s.Operation}, batch)
-		if err := tx.exec(ctx, query, args...); err != nil {
-			return err
-		}
-	}
-	return nil
+	return execIn(ctx, tx, commitWrites, []any{table, s.ID, s.TimeMicros, s.Operation}, writes)
 }
