@@ -30,8 +30,9 @@ linters:
     - wastedassign
   settings:
     gocritic:
-      # cgo's generated code trips this check.
-      disabled-checks: [dupSubExpr]
+      disabled-checks:
+        - appendAssign # appending to a slice from an arena is how one is filled
+        - dupSubExpr # cgo's generated code trips it
     misspell:
       ignore-rules: [cancelled, cancelling]
     nolintlint:

@@ -45,7 +45,8 @@ def write_table(task: Task) -> Work:
     with suppress(lakeio.NotFound):
         lake.drop_table("contest")
     commits = [(stream if task.memory_limit else load)(path) for path in task.inputs]
-    options = {"bucket": "4", **_TABLE_OPTIONS[task.engine]}
+    # The workload reads 11 runs and times their compaction apart, so the writer must leave them.
+    options = {"bucket": "4", "write-only": "true", **_TABLE_OPTIONS[task.engine]}
     table = lake.create_table("contest", commits[0].schema, primary_key="uuid", options=options)
     return _table_work(table, lambda: [table.write(rows) for rows in commits])
 

@@ -11,6 +11,7 @@ Each job gets a new thread, so there is no pool for a fork to inherit or an exit
 from __future__ import annotations
 
 import ctypes
+import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, wait
@@ -18,7 +19,7 @@ from contextlib import suppress
 from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
-from lakeio._errors import Cancelled
+from lakeio._errors import Cancelled, Forked, InvalidInput
 from lakeio._library import Handle, invoke, invoke_for_json, library
 
 T = TypeVar("T")
@@ -114,17 +115,6 @@ class Call:
                 return self._requests.get(timeout=_SIGNAL_POLL_SECONDS)
 
 
-def close_promptly(handle: Handle) -> None:
-    """Closes a handle after Ctrl-C, when the user must not wait long for its clean-up."""
-    closer = threading.Thread(target=handle.close, name="lakeio", daemon=True)
-    try:
-        closer.start()
-    except RuntimeError:
-        handle.close()
-    else:
-        closer.join(_UNWIND_SECONDS)
-
-
 def _run_once(function: Callable[..., T], name: str, *arguments: object) -> T:
     running = Call()
     try:
@@ -148,3 +138,17 @@ def call_for_handle(name: str, *arguments: object, parent: Handle | None = None)
     handle = Handle(parent)
     call(name, *arguments, ctypes.byref(handle.number))
     return handle
+
+
+def close_interruptibly(handle: Handle) -> None:
+    """Closes a lake or a writer, which may wait for work in the store, but not after Ctrl-C."""
+    if isinstance(sys.exc_info()[1], KeyboardInterrupt):
+        closer = threading.Thread(target=handle.close, name="lakeio", daemon=True)
+        with suppress(RuntimeError):
+            closer.start()
+            closer.join(_UNWIND_SECONDS)
+    elif not handle.closed:
+        # These two errors mean that there is nothing to close.
+        with suppress(InvalidInput, Forked):
+            call("close", handle.number)
+        handle.closed = True

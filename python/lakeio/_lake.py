@@ -13,7 +13,7 @@ from lakeio._arguments import (
     request,
     text,
 )
-from lakeio._call import call, call_for_handle, call_for_json
+from lakeio._call import call, call_for_handle, call_for_json, close_interruptibly
 from lakeio._input import ArrowSchema, Data, export_schema
 from lakeio._library import Handle
 from lakeio._table import Table
@@ -76,7 +76,7 @@ class Lake:
 
     def close(self) -> None:
         """Closes the lake with its tables, writers and scans. Rows already read stay valid."""
-        self._handle.close()
+        close_interruptibly(self._handle)
 
     def __enter__(self) -> Lake:
         return self

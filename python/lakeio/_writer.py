@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import sys
 from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
 from typing import Any
 
 from lakeio._arguments import request
-from lakeio._call import call_for_handle, call_for_json, close_promptly
+from lakeio._call import call_for_handle, call_for_json, close_interruptibly
 from lakeio._input import Data, send_rows
 from lakeio._library import Handle
 
@@ -50,10 +49,7 @@ class Writer:
 
     def close(self) -> None:
         """Discards the rows that are not committed."""
-        if isinstance(sys.exc_info()[1], KeyboardInterrupt):
-            close_promptly(self._handle)
-        else:
-            self._handle.close()
+        close_interruptibly(self._handle)
 
     def __enter__(self) -> Writer:
         return self

@@ -15,6 +15,8 @@ import lakeio
 from lakeio._library import invoke_for_json
 from rows import ORDERS, many_orders, order_rows, run_python, tuples
 
+SUMS = {"merge-engine": "aggregation", "fields.qty.aggregate-function": "sum"}
+
 
 def native_resources():
     gc.collect()
@@ -95,8 +97,7 @@ def test_a_forked_child_is_told_to_use_spawn_and_exits_cleanly(warehouse):
 
 
 def test_spawned_processes_write_one_table(lake, warehouse, tmp_path):
-    options = {"merge-engine": "aggregation", "fields.qty.aggregate-function": "sum"}
-    table = lake.create_table("t", ORDERS, primary_key="id", options=options)
+    table = lake.create_table("t", ORDERS, primary_key="id", options=SUMS)
     (tmp_path / "worker.py").write_text(
         "import lakeio, rows\n"
         "def add(path): lakeio.connect(path).table('t').write(rows.order_rows((1, 1)))\n"
@@ -112,8 +113,7 @@ def test_spawned_processes_write_one_table(lake, warehouse, tmp_path):
 
 
 def test_threads_share_a_table(lake):
-    options = {"merge-engine": "aggregation", "fields.qty.aggregate-function": "sum"}
-    table = lake.create_table("t", ORDERS, primary_key="id", options=options)
+    table = lake.create_table("t", ORDERS, primary_key="id", options=SUMS | {"write-only": True})
     ones = order_rows(*[(key, 1) for key in range(20)])
 
     def add_and_read(_):
@@ -141,7 +141,7 @@ def test_python_s_own_sqlite_may_use_the_catalog_meanwhile(orders, warehouse):
             with_sqlite("INSERT INTO lakeio_databases (name) VALUES (?)", f"extra{inserts}")
             inserts += 1
             wait([commits], timeout=0.002)
-    assert commits.result()[-1].id == orders.scan().count() == 60
+    assert len(commits.result()) == orders.scan().count() == 60
     assert with_sqlite("SELECT count(*) FROM lakeio_databases") == [(inserts + 2,)]
     assert with_sqlite("PRAGMA integrity_check") == [("ok",)]
 

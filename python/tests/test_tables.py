@@ -60,6 +60,13 @@ def test_a_table_without_a_key_appends(lake):
     assert sorted(log.scan().to_arrow()["qty"].to_pylist()) == [1, 1, 1, 2]
 
 
+def test_a_partitioned_table(lake):
+    table = lake.create_table("t", ORDERS, primary_key=["id", "note"], partition_by="note")
+    table.write(order_rows((1, 1, "a"), (1, 2, "b/c"), (1, 3, "a")))
+    assert table.files().num_rows == 2
+    assert tuples(table.scan(filter="note = 'a'")) == [(1, 3, "a")]
+
+
 def test_columns_match_by_name_and_absent_ones_are_null(orders):
     orders.write(pa.table({"note": ["a"], "id": [1]}))
     assert tuples(orders.scan()) == [(1, None, "a")]
