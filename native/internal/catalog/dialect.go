@@ -33,6 +33,8 @@ type dialect struct {
 
 	// writers is how many transactions of one Catalog may take locks at once.
 	writers int
+	// queueSuffix, if any, turns the catalog's path into that of the file on which its writers queue.
+	queueSuffix string
 	// batch is the most rows that one statement names. Batches only save round trips.
 	batch int
 
@@ -48,15 +50,16 @@ var sqliteDialect = dialect{
 	types:     strings.NewReplacer("{text}", "TEXT", "{bytes}", "BLOB", "{clustered}", " WITHOUT ROWID"),
 	beginRead: "BEGIN",
 	// This locks the whole file, which stands in for every other lock.
-	beginWrite: "BEGIN IMMEDIATE",
-	beginLazy:  "PRAGMA synchronous = NORMAL; BEGIN IMMEDIATE",
-	endLazy:    "PRAGMA synchronous = FULL",
-	listTables: "SELECT name FROM sqlite_schema WHERE type = 'table'",
-	setUp:      "PRAGMA journal_mode = WAL",
-	writers:    1,
-	batch:      1,
-	busy:       sqliteCodeIn(sqlite3.SQLITE_BUSY, sqlite3.SQLITE_PROTOCOL),
-	pause:      4 * time.Millisecond,
+	beginWrite:  "BEGIN IMMEDIATE",
+	beginLazy:   "PRAGMA synchronous = NORMAL; BEGIN IMMEDIATE",
+	endLazy:     "PRAGMA synchronous = FULL",
+	listTables:  "SELECT name FROM sqlite_schema WHERE type = 'table'",
+	setUp:       "PRAGMA journal_mode = WAL",
+	writers:     1,
+	queueSuffix: "-queue",
+	batch:       1,
+	busy:        sqliteCodeIn(sqlite3.SQLITE_BUSY, sqlite3.SQLITE_PROTOCOL),
+	pause:       4 * time.Millisecond,
 	// Our statements are fixed, so SQLITE_ERROR means that a table or a column is missing.
 	damaged: sqliteCodeIn(
 		sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CONSTRAINT),

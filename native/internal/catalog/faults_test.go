@@ -17,6 +17,7 @@ func TestEveryChangeLearnsItsOutcomeAfterAFailedCommit(t *testing.T) {
 		ctx := t.Context()
 		files := l.commitEach("a")
 		staged, compaction := l.stage(run("b")), l.register(l.table)
+		l.register(l.table)
 		name := Name{"new", "t"}
 		var snapshots []Snapshot
 		var compacted Snapshot
@@ -40,6 +41,18 @@ func TestEveryChangeLearnsItsOutcomeAfterAFailedCommit(t *testing.T) {
 				compacted, err = l.CommitCompaction(ctx, l.table, compaction, []CompactionGroup{{Inputs: files, Outputs: run("c")}})
 				return err
 			},
+			func() error { return l.RegisterWriteLazily(ctx, l.table, "lazy") },
+			func() error { return failure(l.AddChangelog(ctx, l.table, 1, "lazy", run("changes"))) },
+			func() error { return failure(l.AddChangelog(ctx, l.table, 2, "", nil)) },
+			func() error { return l.HoldGate(ctx, l.table, "owner", time.Second) },
+			func() error { return l.ReleaseGate(ctx, l.table, "owner") },
+			func() error { return failure(l.Redefine(ctx, l.table, 1, testDocument, 2)) },
+			func() error { return l.RenameTable(ctx, Name{"shop", "orders"}, name) },
+			func() error { return failure(l.CreateTag(ctx, l.table, "tag", 1)) },
+			func() error { return l.DropTag(ctx, l.table, "tag") },
+			func() error { return l.SetConsumer(ctx, l.table, "reader", 1) },
+			func() error { return l.DropConsumer(ctx, l.table, "reader") },
+			func() error { return failure(l.GiveUpWrites(ctx, l.table, 0, false)) },
 		} {
 			l.inject(loseRequest)
 			requireClass(t, change(), errs.Storage, "nothing was committed", errLost.Error())
@@ -50,6 +63,15 @@ func TestEveryChangeLearnsItsOutcomeAfterAFailedCommit(t *testing.T) {
 		require.NoError(t, err)
 		require.Equal(t, append(snapshots, compacted), stored[1:])
 		require.Equal(t, []string{"c@1.0.0", "b@2.0.0"}, l.layout(Latest))
+
+		l.inject(loseRequest)
+		requireClass(t, failure(l.Rollback(ctx, l.table, 1, "back")), errs.Storage, "nothing was committed")
+		l.inject(loseReply)
+		require.Equal(t, SnapshotID(4), l.rollback(1).ID)
+		l.inject(loseRequest)
+		requireClass(t, failure(l.Expire(ctx, l.table, Retention{})), errs.Storage, "nothing was committed")
+		l.inject(loseReply)
+		require.Equal(t, Expired{Snapshots: 3, Paths: []string{"b", "c", "changes"}}, l.expire(Retention{}))
 	})
 }
 

@@ -167,11 +167,6 @@ func (tx *transaction) appendFiles(ctx context.Context, files []File, query stri
 	var file File
 	var invalid error
 	err := tx.each(ctx, query, args, file.columns(), func() {
-		for _, value := range [...]*[]byte{&file.Partition, &file.MinKey, &file.MaxKey, &file.Statistics} {
-			if len(*value) == 0 {
-				*value = nil
-			}
-		}
 		invalid = cmp.Or(invalid, file.check())
 		files = append(files, file)
 	})

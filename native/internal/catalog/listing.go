@@ -3,7 +3,7 @@ package catalog
 import (
 	"cmp"
 	"context"
-	"slices"
+	"sort"
 
 	"lakeio/native/internal/errs"
 )
@@ -119,8 +119,13 @@ func (c *Catalog) Delta(ctx context.Context, table TableID, id SnapshotID) (delt
 	return delta, nil
 }
 
+// sortFiles compares in place, since a File is large.
 func sortFiles(files []File) {
-	slices.SortFunc(files, func(a, b File) int {
-		return cmp.Or(a.compareBucket(&b), a.Position.Compare(b.Position), cmp.Compare(a.Index, b.Index))
+	sort.Slice(files, func(i, j int) bool {
+		a, b := &files[i], &files[j]
+		if order := a.compareBucket(b); order != 0 {
+			return order < 0
+		}
+		return cmp.Or(a.Position.Compare(b.Position), cmp.Compare(a.Index, b.Index)) < 0
 	})
 }

@@ -52,13 +52,26 @@ func TestQueriesUseTheirIndexes(t *testing.T) {
 			{selectPartitionRuns, []any{990, []byte{}, 1, 1000}, `lakeio_files_live \(.*run_snapshot>|(?s)lakeio_files_live.*Index Cond`},
 			{removeFiles + " ($3)", []any{1001, "f1"}, `\(table_id=\? AND path=\?\)|lakeio_files_pkey`},
 			{selectRemover, []any{"f1", 1}, `path=\? AND added_snapshot=\?|lakeio_files_(pkey|added)`},
+			{selectLiveFiles + inPartition, []any{1000, 990, []byte{}}, `lakeio_files_live \(.*partition_key=|(?s)lakeio_files_live.*Index Cond`},
+			{selectRemovedFiles + inPartition, []any{10, 500, []byte{}}, `lakeio_files_past \(.*removed_snapshot>|lakeio_files_(past|added)`},
+			{removeLiveFiles + inPartitions, []any{1001, 990, []byte{}, []byte{9}}, `lakeio_files_live`},
+			// PostgreSQL shows only the first step of this one.
+			{selectLiveKeys, []any{990}, `lakeio_files_live \(.*partition_key>|Limit.*\n.*Scan using lakeio_files_live`},
+			{selectRemovedKeys, []any{970}, `lakeio_files_removed`},
+			{selectAddedBy, []any{500}, `lakeio_files_added`},
+			{selectRemovedBy, []any{500}, `lakeio_files_removed`},
+			{selectLiveSince, []any{995}, `lakeio_files_added|Index Scan (using|on) lakeio_files_live`},
+			{selectSwept + "512", []any{0, 500, 501}, `lakeio_files_removed`},
+			{deleteSwept + " ($4)", []any{0, 500, "f1"}, `\(table_id=\? AND path=\?\)|lakeio_files_pkey`},
+			{selectPathRows + " ($2)", []any{"f1"}, `\(table_id=\? AND path=\?\)|lakeio_files_pkey`},
+			{selectUntagged + "1", []any{500, 990}, `PRIMARY KEY \(table_id=\? AND id>|lakeio_snapshots_pkey`},
 			{selectSnapshot, []any{5}, `\(table_id=\? AND id=\?\)|lakeio_snapshots_pkey`},
 			{selectWrites + " ($2)", []any{"w1"}, `\(table_id=\? AND id=\?\)|lakeio_writes_pkey`},
 			{commitWrites + " ($5)", []any{1, 1, "write", "w1"}, `\(table_id=\? AND id=\?\)|lakeio_writes_pkey`},
 		} {
 			plan := l.plan(test.query, append([]any{l.table}, test.args...)...)
 			require.Regexp(t, test.pattern, plan, test.query)
-			require.NotRegexp(t, `SCAN|Seq Scan`, plan, test.query)
+			require.NotRegexp(t, `SCAN (lakeio|[fs]\b)|Seq Scan on lakeio_(files|snapshots|writes)`, plan, test.query)
 		}
 	})
 }

@@ -14,7 +14,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"lakeio/native/internal/catalog/catalogtest"
+	"lakeio/native/internal/catalog/internal/testdb"
 	"lakeio/native/internal/errs"
 )
 
@@ -43,7 +43,7 @@ func TestMalformedOrUnreachablePostgresURIsShowNoPassword(t *testing.T) {
 }
 
 func TestPostgresRefusalsNameTheCauseButNoPassword(t *testing.T) {
-	uri, err := url.Parse(catalogtest.Postgres(t))
+	uri, err := url.Parse(testdb.Postgres(t))
 	require.NoError(t, err)
 	missing := *uri
 	missing.Path += "_missing"
@@ -56,7 +56,7 @@ func TestPostgresRefusalsNameTheCauseButNoPassword(t *testing.T) {
 }
 
 func TestPostgresSharesADatabaseAndClosesIdleConnections(t *testing.T) {
-	uri := catalogtest.Postgres(t)
+	uri := testdb.Postgres(t)
 	db, _, err := connectPostgres(uri)
 	require.NoError(t, err)
 	require.NoError(t, failure(db.ExecContext(t.Context(), "CREATE TABLE recipes (name TEXT)")))
@@ -68,7 +68,7 @@ func TestPostgresSharesADatabaseAndClosesIdleConnections(t *testing.T) {
 }
 
 func TestPostgresEndsTheConnectionBeforeTheCommit(t *testing.T) {
-	l := newLake(t, catalogtest.Postgres(t))
+	l := newLake(t, testdb.Postgres(t))
 	staged := l.stage(run("a"))
 	l.inject(func(commit func() error) error {
 		const others = `FROM pg_stat_activity WHERE datname = current_database() AND state = 'idle in transaction'`
@@ -113,7 +113,7 @@ func relay(t *testing.T, server string, beforeSend func(client net.Conn, piece [
 // The client's connection breaks, and the server gets the COMMIT only once the look-up has begun.
 // A look-up that did not wait for the lock would report a failure just before the commit landed.
 func TestALookUpWaitsForACommitOnItsWay(t *testing.T) {
-	l := newLake(t, catalogtest.Postgres(t))
+	l := newLake(t, testdb.Postgres(t))
 	staged := l.stage(run("a"))
 	uri, err := url.Parse(l.uri)
 	require.NoError(t, err)

@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
+	"lakeio/native/internal/catalog/internal/testdb"
 	"lakeio/native/internal/errs"
 )
 
@@ -26,8 +27,9 @@ const (
 
 // children are what the test binary does when a test starts it as another process.
 var children = map[string]func(ctx context.Context, uri, name string) error{
-	"race": raceInChild,
-	"hang": hangInChild,
+	"race":  raceInChild,
+	"hang":  hangInChild,
+	"write": writeInChild,
 }
 
 func TestMain(m *testing.M) {
@@ -47,7 +49,7 @@ type child struct {
 	output *bufio.Scanner
 }
 
-func startChild(t *testing.T, role, uri, name string) child {
+func startChild(t testing.TB, role, uri, name string) child {
 	command := exec.CommandContext(t.Context(), os.Args[0], name)
 	command.Env = append(os.Environ(),
 		"LAKEIO_TEST_CHILD="+role, "LAKEIO_TEST_CHILD_CATALOG="+uri, "GORACE=atexit_sleep_ms=0")
@@ -60,9 +62,24 @@ func startChild(t *testing.T, role, uri, name string) child {
 	return child{command, input, bufio.NewScanner(output)}
 }
 
-func (c child) line(t *testing.T) string {
+func (c child) line(t testing.TB) string {
 	require.True(t, c.output.Scan(), "the child ended early")
 	return c.output.Text()
+}
+
+// startChildren returns once all are ready.
+func startChildren(t testing.TB, count int, role, uri string, name func(int) string) (started []child) {
+	for i := range count {
+		started = append(started, startChild(t, role, uri, name(i)))
+		require.Equal(t, "ready", started[i].line(t))
+	}
+	return started
+}
+
+func letGo(t testing.TB, started []child) {
+	for _, child := range started {
+		require.NoError(t, child.input.Close())
+	}
 }
 
 // awaitTest says that the child is ready, and returns when the test closes its input.
@@ -182,14 +199,8 @@ func TestRacingGoroutines(t *testing.T) {
 
 func TestRacingProcessesCreateTheCatalogAndCommit(t *testing.T) {
 	onBoth(t, func(t *testing.T, uri string) {
-		var started []child
-		for i := range racers {
-			started = append(started, startChild(t, "race", uri, strconv.Itoa(i)))
-			require.Equal(t, "ready", started[i].line(t))
-		}
-		for _, child := range started {
-			require.NoError(t, child.input.Close())
-		}
+		started := startChildren(t, racers, "race", uri, strconv.Itoa)
+		letGo(t, started)
 		ids := map[string]int{}
 		for _, child := range started {
 			ids[child.line(t)]++
@@ -267,4 +278,43 @@ func TestAKilledCommitterLeavesNoLockAndNoRows(t *testing.T) {
 		l.commit(stagedAs(l.table, "w", run("again")))
 		require.Equal(t, []string{"again@1.0.0"}, l.layout(Latest))
 	})
+}
+
+const commitsPerWriter = 200
+
+// writeInChild commits as fast as it can.
+func writeInChild(ctx context.Context, uri, table string) error {
+	c, err := Open(ctx, uri, Options{})
+	if err != nil {
+		return err
+	}
+	err = awaitTest()
+	for i := 0; i < commitsPerWriter && err == nil; i++ {
+		id := NewWriteID()
+		if err = c.RegisterWriteLazily(ctx, TableID(table), id); err == nil {
+			_, err = c.Commit(ctx, []StagedWrite{stagedAs(TableID(table), id, run(string(id)))})
+		}
+	}
+	return errors.Join(err, c.Close())
+}
+
+// BenchmarkWriters has processes register and commit one file at a time, all to one table.
+func BenchmarkWriters(b *testing.B) {
+	for name, uri := range map[string]func(testing.TB) string{"sqlite": testdb.SQLite, "postgres": testdb.Postgres} {
+		for _, writers := range []int{1, racers} {
+			b.Run(fmt.Sprintf("%s/%d", name, writers), func(b *testing.B) {
+				l := newLake(b, uri(b))
+				for b.Loop() {
+					b.StopTimer()
+					started := startChildren(b, writers, "write", l.uri, func(int) string { return string(l.table) })
+					b.StartTimer()
+					letGo(b, started)
+					for _, child := range started {
+						require.NoError(b, child.Wait())
+					}
+				}
+				b.ReportMetric(float64(b.N*writers*commitsPerWriter)/b.Elapsed().Seconds(), "commits/s")
+			})
+		}
+	}
 }

@@ -14,7 +14,7 @@ const (
 	removeFiles = `UPDATE lakeio_files SET removed_snapshot = COALESCE(removed_snapshot, $2)
 		WHERE table_id = $1 AND path IN`
 	removeLiveFiles = "UPDATE lakeio_files SET removed_snapshot = $2 WHERE table_id = $1 AND removed_snapshot IS NULL"
-	selectRemover   = `SELECT f.removed_snapshot, COALESCE(s.operation, 'expired') FROM lakeio_files f
+	selectRemover   = `SELECT COALESCE(f.removed_snapshot, 0), COALESCE(s.operation, 'expired') FROM lakeio_files f
 		LEFT JOIN lakeio_snapshots s ON s.table_id = f.table_id AND s.id = f.removed_snapshot
 		WHERE f.table_id = $1 AND f.path = $2 AND f.added_snapshot = $3`
 )
@@ -79,7 +79,7 @@ func (tx *transaction) checkLive(ctx context.Context, table *Table, files []File
 }
 
 func (tx *transaction) explainMissing(ctx context.Context, table *Table, input fileRow) error {
-	var remover *SnapshotID
+	var remover SnapshotID
 	var operation Operation
 	switch found, err := tx.one(ctx, selectRemover, []any{table.ID, input.path, input.added}, &remover, &operation); {
 	case err != nil:
@@ -87,13 +87,13 @@ func (tx *transaction) explainMissing(ctx context.Context, table *Table, input f
 	case !found:
 		return errs.New(errs.Conflict,
 			"cannot replace files of the table %q: it no longer has the input %q; plan it again", table.Name, input.path)
-	case remover == nil:
+	case remover == 0:
 		return errs.New(errs.InvalidInput,
 			"cannot replace files of the table %q: the input %q is not in the bucket and position given",
 			table.Name, input.path)
 	default:
 		return errs.New(errs.Conflict,
 			"cannot replace files of the table %q: snapshot %d (%s) removed the input %q first; plan it again",
-			table.Name, *remover, operation, input.path)
+			table.Name, remover, operation, input.path)
 	}
 }

@@ -42,10 +42,9 @@ type Snapshot struct {
 const (
 	snapshotColumns = `id, time_micros, operation, definition_version, buckets,
 		added_files, removed_files, added_rows`
-	selectSnapshots = "SELECT " + snapshotColumns + " FROM lakeio_snapshots WHERE table_id = $1"
-	selectSnapshot  = selectSnapshots + " AND id = $2"
-	insertSnapshot  = "INSERT INTO lakeio_snapshots (table_id, " + snapshotColumns +
-		") VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)"
+	selectSnapshots    = "SELECT " + snapshotColumns + " FROM lakeio_snapshots WHERE table_id = $1"
+	selectSnapshot     = selectSnapshots + " AND id = $2"
+	insertSnapshot     = "INSERT INTO lakeio_snapshots (table_id, " + snapshotColumns + ") VALUES"
 	selectSnapshotUpTo = selectSnapshots + " AND id <= $2 ORDER BY id DESC LIMIT 1"
 )
 
@@ -157,7 +156,7 @@ func (tx *transaction) publish(ctx context.Context, table *Table, s Snapshot, ad
 	if err := tx.insertFiles(ctx, table.ID, added); err != nil {
 		return Snapshot{}, err
 	}
-	return s, tx.exec(ctx, insertSnapshot, append([]any{table.ID}, s.columns()...)...)
+	return s, tx.exec(ctx, insertSnapshot+" ($1, $2, $3, $4, $5, $6, $7, $8, $9)", append([]any{table.ID}, s.columns()...)...)
 }
 
 // advance completes a snapshot and its files as the table's next.

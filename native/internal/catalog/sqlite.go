@@ -40,7 +40,8 @@ func connectSQLite(path string) (db *sql.DB, location string, err error) {
 }
 
 // preparingConnector makes connections that prepare each statement once, as pgx's do by
-// themselves. Parsing would otherwise take most of a commit's CPU time.
+// themselves. Parsing would otherwise take most of a commit's CPU time. They heed cancellation
+// between statements only: the driver would start a goroutine to watch each.
 type preparingConnector struct{ driver.Connector }
 
 type sqliteConn interface {
@@ -71,6 +72,9 @@ func (p preparingConnector) Connect(ctx context.Context) (driver.Conn, error) {
 }
 
 func (c *preparingConn) prepared(ctx context.Context, query string) (sqliteStatement, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
 	if c.statements[query] == nil {
 		statement, err := c.PrepareContext(ctx, query)
 		if err != nil {
@@ -86,7 +90,7 @@ func (c *preparingConn) ExecContext(ctx context.Context, query string, args []dr
 	if err != nil {
 		return nil, err
 	}
-	return statement.ExecContext(ctx, args)
+	return statement.ExecContext(context.Background(), args)
 }
 
 func (c *preparingConn) QueryContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Rows, error) {
@@ -94,7 +98,7 @@ func (c *preparingConn) QueryContext(ctx context.Context, query string, args []d
 	if err != nil {
 		return nil, err
 	}
-	return statement.QueryContext(ctx, args)
+	return statement.QueryContext(context.Background(), args)
 }
 
 func (c *preparingConn) Close() error {

@@ -7,14 +7,14 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
 
-	"lakeio/native/internal/catalog/catalogtest"
+	"lakeio/native/internal/catalog/internal/testdb"
 	"lakeio/native/internal/errs"
 )
 
 // The test does what a second SQLite in this process would: it asks for POSIX locks on the files,
 // and closes them.
 func TestSQLiteLocksHoldInsideTheProcess(t *testing.T) {
-	l := newLake(t, catalogtest.SQLite(t))
+	l := newLake(t, testdb.SQLite(t))
 	l.whileLocked(func() {
 		for _, suffix := range []string{"", "-shm"} {
 			file, err := os.OpenFile(l.location+suffix, os.O_RDWR, 0)
@@ -31,7 +31,7 @@ func TestSQLiteLocksHoldInsideTheProcess(t *testing.T) {
 
 // The rows fit in SQLite's cache, so it is the SQL COMMIT that runs out of room.
 func TestAWriteThatFailsInTheCommitIsKnownToHaveFailed(t *testing.T) {
-	l := newLake(t, catalogtest.SQLite(t))
+	l := newLake(t, testdb.SQLite(t))
 	files := run("big")
 	files[0].Statistics = make([]byte, 1<<20)
 	staged := l.stage(files)

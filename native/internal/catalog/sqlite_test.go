@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"bytes"
+	"context"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -10,7 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"lakeio/native/internal/catalog/catalogtest"
+	"lakeio/native/internal/catalog/internal/testdb"
 	"lakeio/native/internal/errs"
 )
 
@@ -55,17 +56,41 @@ func TestBadLocationsAreRefused(t *testing.T) {
 	requireClass(t, failure(OpenFile(t.Context(), folder, Options{})), errs.Storage, folder)
 }
 
-func TestSQLiteIsDurable(t *testing.T) {
-	c := open(t, catalogtest.SQLite(t), Options{})
-	for pragma, want := range map[string]string{"journal_mode": "wal", "synchronous": "2"} {
-		var value string
-		require.NoError(t, c.db.QueryRowContext(t.Context(), "PRAGMA "+pragma).Scan(&value))
-		require.Equal(t, want, value)
+func TestSQLiteIsDurableExceptInALazyTransaction(t *testing.T) {
+	l := newLake(t, testdb.SQLite(t))
+	ctx := t.Context()
+	var journal string
+	require.NoError(t, l.db.QueryRowContext(ctx, "PRAGMA journal_mode").Scan(&journal))
+	require.Equal(t, "wal", journal)
+	synchronous := func(m mode, outcome error) (level int) {
+		err := l.locking(ctx, m, func(tx *transaction) error {
+			must(tx.one(ctx, "PRAGMA synchronous", nil, &level))
+			return outcome
+		})
+		require.Equal(t, outcome, err)
+		return level
 	}
+	const normal, full = 1, 2
+	for _, outcome := range []error{nil, errLost, nil} {
+		require.Equal(t, full, synchronous(l.durably(), nil))
+		require.Equal(t, normal, synchronous(l.lazily(), outcome))
+	}
+	require.Equal(t, full, synchronous(l.durably(), nil))
+}
+
+func TestSQLiteWritersDoWithoutAQueueThatTheyCannotOpen(t *testing.T) {
+	uri := testdb.SQLite(t)
+	queue := strings.TrimPrefix(uri, "sqlite://") + sqliteDialect.queueSuffix
+	require.NoError(t, os.Symlink(filepath.Join("missing", "folder"), queue))
+	l, other := newLake(t, uri), open(t, uri, Options{})
+	l.whileLocked(func() {
+		requireWaits(t, func(ctx context.Context) error { return other.RegisterWriteLazily(ctx, l.table, "w") })
+	})
+	require.NoError(t, other.RegisterWrite(t.Context(), l.table, "w"))
 }
 
 func TestAFileThatIsNoCatalogIsRefusedAndLeftAlone(t *testing.T) {
-	l := newLake(t, catalogtest.SQLite(t))
+	l := newLake(t, testdb.SQLite(t))
 	require.NoError(t, l.Close())
 	whole, err := os.ReadFile(l.location)
 	require.NoError(t, err)
@@ -91,7 +116,7 @@ func TestAFileThatIsNoCatalogIsRefusedAndLeftAlone(t *testing.T) {
 }
 
 func TestAFullDatabaseCommitsNothing(t *testing.T) {
-	l := newLake(t, catalogtest.SQLite(t))
+	l := newLake(t, testdb.SQLite(t))
 	files := run("big")
 	files[0].Statistics = make([]byte, 1<<20)
 	staged := l.stage(files)
@@ -104,7 +129,7 @@ func TestAFullDatabaseCommitsNothing(t *testing.T) {
 }
 
 func TestASecondSQLiteSharesTheFile(t *testing.T) {
-	l := newLake(t, catalogtest.SQLite(t))
+	l := newLake(t, testdb.SQLite(t))
 	l.commitEach("a")
 	require.Equal(t, "[('a',)]", python(t, l.location, "SELECT path FROM lakeio_files"))
 	require.FileExists(t, l.location+"-wal")

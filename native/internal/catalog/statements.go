@@ -21,25 +21,6 @@ func (tx *transaction) exec(ctx context.Context, query string, args ...any) erro
 	return tx.classify(ctx, err)
 }
 
-// each scans every row of a query into columns, and calls visit after each.
-func (tx *transaction) each(ctx context.Context, query string, args, columns []any, visit func()) error {
-	rows, err := tx.conn.QueryContext(ctx, query, args...)
-	if err != nil {
-		return tx.classify(ctx, err)
-	}
-	defer func() { _ = rows.Close() }() // Err reports what matters.
-	for rows.Next() {
-		if err := rows.Scan(columns...); err != nil {
-			if ctx.Err() != nil {
-				return tx.classify(ctx, err)
-			}
-			return tx.corrupt(err)
-		}
-		visit()
-	}
-	return tx.classify(ctx, rows.Err())
-}
-
 // one scans the row of a query that has at most one.
 func (tx *transaction) one(ctx context.Context, query string, args []any, columns ...any) (found bool, err error) {
 	err = tx.each(ctx, query, args, columns, func() { found = true })

@@ -10,7 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"lakeio/native/internal/catalog/catalogtest"
+	"lakeio/native/internal/catalog/internal/testdb"
 	"lakeio/native/internal/errs"
 )
 
@@ -23,8 +23,8 @@ var (
 
 // onBoth runs a test on an empty database of each kind.
 func onBoth(t *testing.T, test func(t *testing.T, uri string)) {
-	t.Run("sqlite", func(t *testing.T) { test(t, catalogtest.SQLite(t)) })
-	t.Run("postgres", func(t *testing.T) { test(t, catalogtest.Postgres(t)) })
+	t.Run("sqlite", func(t *testing.T) { test(t, testdb.SQLite(t)) })
+	t.Run("postgres", func(t *testing.T) { test(t, testdb.Postgres(t)) })
 }
 
 // onBothLakes runs a test on a catalog of each kind that holds one empty table.

@@ -143,12 +143,11 @@ func (c *Catalog) resolve(ctx context.Context, cause error, landed lookup) error
 
 // locking runs body in a transaction that may take locks.
 func (c *Catalog) locking(ctx context.Context, m mode, body func(*transaction) error) error {
-	select {
-	case c.writers <- struct{}{}:
-		defer func() { <-c.writers }()
-	case <-ctx.Done():
-		return c.classify(ctx, ctx.Err())
+	leave, err := c.awaitTurn(ctx)
+	if err != nil {
+		return err
 	}
+	defer leave()
 	return c.retry(ctx, func() error { return c.attempt(ctx, m, body) })
 }
 
