@@ -74,6 +74,11 @@ int lakeio_table_drop(lakeio_handle lake, const char *name, lakeio_call *call) {
   return ENTER(goTableDrop(lake, name, call));
 }
 
+int lakeio_table_rename(lakeio_handle lake, const char *name, const char *new_name,
+                        lakeio_call *call) {
+  return ENTER(goTableRename(lake, name, new_name, call));
+}
+
 int lakeio_table_describe(lakeio_handle table, struct ArrowSchema *schema, char **description_json,
                           lakeio_call *call) {
   return ENTER(goTableDescribe(table, schema, description_json, call));
@@ -87,6 +92,16 @@ int lakeio_table_inspect(lakeio_handle table, const char *request_json,
 int lakeio_table_compact(lakeio_handle table, const char *request_json, char **snapshot_json,
                          lakeio_call *call) {
   return ENTER(goTableCompact(table, request_json, snapshot_json, call));
+}
+
+int lakeio_table_alter(lakeio_handle table, const char *changes_json,
+                       const struct ArrowSchema *fields, lakeio_call *call) {
+  return ENTER(goTableAlter(table, changes_json, fields, call));
+}
+
+int lakeio_table_manage(lakeio_handle table, const char *request_json, char **reply_json,
+                        lakeio_call *call) {
+  return ENTER(goTableManage(table, request_json, reply_json, call));
 }
 
 int lakeio_writer_open(lakeio_handle table, const char *options_json, lakeio_handle *writer,
@@ -124,9 +139,23 @@ int lakeio_abort(lakeio_handle lake, const char *staged_json, lakeio_call *call)
   return ENTER(goAbort(lake, staged_json, call));
 }
 
+int lakeio_table_modify(lakeio_handle table, const char *request_json,
+                        struct ArrowArrayStream *rows, char **snapshot_json, lakeio_call *call) {
+  int code = ENTER(goTableModify(table, request_json, rows, snapshot_json, call));
+  bridge_release_stream(rows);
+  return code;
+}
+
 int lakeio_scan(lakeio_handle table, const char *scan_json, struct ArrowArrayStream *out,
                 lakeio_call *call) {
   return ENTER(goScan(table, scan_json, out, call));
+}
+
+int lakeio_get(lakeio_handle table, const char *scan_json, struct ArrowArrayStream *keys,
+               struct ArrowArrayStream *out, lakeio_call *call) {
+  int code = ENTER(goGet(table, scan_json, keys, out, call));
+  bridge_release_stream(keys);
+  return code;
 }
 
 int lakeio_scan_count(lakeio_handle table, const char *scan_json, int64_t *rows,

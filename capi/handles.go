@@ -80,7 +80,7 @@ func lookup[T any](handle uint64, kind string) (T, error) {
 	return value, err
 }
 
-func (r *registry) close(handle uint64) error {
+func (r *registry) close(ctx context.Context, handle uint64) error {
 	closing := r.remove(handle)
 	if closing == nil {
 		return invalid("handle %d is already closed, or was never open", handle)
@@ -92,7 +92,7 @@ func (r *registry) close(handle uint64) error {
 		case *lakeio.Writer:
 			value.Close()
 		case *lakeio.Lake:
-			err = errors.Join(err, value.Close())
+			err = errors.Join(err, value.Shutdown(ctx))
 		}
 	}
 	return err

@@ -45,6 +45,10 @@ func importSchema(from *C.struct_ArrowSchema) (schema *arrow.Schema, err error) 
 		if err == nil {
 			schema, err = cdata.ImportCArrowSchema((*cdata.CArrowSchema)(unsafe.Pointer(borrowed)))
 		}
+		if err == nil {
+			metadata := schema.Metadata()
+			schema = arrow.NewSchema(restoreFields(schema.Fields(), from), &metadata)
+		}
 		return err
 	})
 	return schema, err
@@ -62,6 +66,9 @@ func borrowSchema(from *C.struct_ArrowSchema, copies *[]unsafe.Pointer, depth in
 		return nil, errNoMemory
 	}
 	*copies = append(*copies, unsafe.Pointer(out))
+	if isMap(from) {
+		out.format = listFormat
+	}
 	var err error
 	if from.dictionary != nil {
 		out.dictionary, err = borrowSchema(from.dictionary, copies, depth+1)

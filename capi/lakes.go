@@ -68,3 +68,10 @@ func goTableOpen(lake C.lakeio_handle, name *C.bridge_text, out *C.lakeio_handle
 func goTableDrop(lake C.lakeio_handle, name *C.bridge_text, c *C.lakeio_call) C.int {
 	return enter(c, func(call *call) { check(call.onLake(lake).DropTable(call.ctx, call.text(name, "name"))) })
 }
+
+//export goTableRename
+func goTableRename(lake C.lakeio_handle, name, newName *C.bridge_text, c *C.lakeio_call) C.int {
+	return enter(c, func(call *call) {
+		check(call.onLake(lake).RenameTable(call.ctx, call.text(name, "name"), call.text(newName, "new_name")))
+	})
+}

@@ -20,7 +20,7 @@ func goInfo(out **C.char, c *C.lakeio_call) C.int {
 	return enter(c, func(call *call) {
 		call.needs(out != nil, "info_json")
 		call.reply(out, map[string]any{
-			"version":        lakeio.Version,
+			"version":        lakeio.Release,
 			"format_version": lakeio.FormatVersion,
 			"handles":        handles.count(),
 			"memory_bytes":   lakeio.MemoryInUse(),
@@ -30,7 +30,7 @@ func goInfo(out **C.char, c *C.lakeio_call) C.int {
 
 //export goClose
 func goClose(handle C.lakeio_handle, c *C.lakeio_call) C.int {
-	return enter(c, func(*call) { check(handles.close(uint64(handle))) })
+	return enter(c, func(call *call) { check(handles.close(call.ctx, uint64(handle))) })
 }
 
 //export goTokenCreate

@@ -6,7 +6,23 @@ import "C"
 import lakeio "lakeio/native"
 
 func (c *call) scan(table C.lakeio_handle, text *C.bridge_text) *lakeio.Scan {
-	return must(c.onTable(table).Scan(c.ctx, request[lakeio.ScanOptions](c, text, "scan_json")))
+	r := request[struct {
+		lakeio.ScanOptions
+		ChangesAfter *lakeio.SnapshotID `json:"changes_after"`
+	}](c, text, "scan_json")
+	if r.ChangesAfter != nil {
+		return must(c.onTable(table).Changes(c.ctx, *r.ChangesAfter, r.ScanOptions))
+	}
+	return must(c.onTable(table).Scan(c.ctx, r.ScanOptions))
+}
+
+//export goGet
+func goGet(table C.lakeio_handle, text *C.bridge_text, keys, out *C.struct_ArrowArrayStream, c *C.lakeio_call) C.int {
+	return enter(c, func(call *call) {
+		call.needs(out != nil, "out")
+		scan := must(call.onTable(table).Get(call.ctx, call.input(keys), request[lakeio.ScanOptions](call, text, "scan_json")))
+		exportStream(must(scan.Read(call.lasting)), out)
+	})
 }
 
 //export goScan

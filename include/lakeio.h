@@ -7,6 +7,7 @@
  *          writes no output parameter, and has committed nothing (but see LAKEIO_COMMIT_UNKNOWN).
  * Text     Strings are UTF-8 and end in NUL. Input strings are only borrowed. Output strings
  *          belong to the caller, who gives them to lakeio_free.
+ *          An output that only reports a snapshot may be NULL.
  * JSON     Options and metadata are JSON. NULL stands for "{}". An unknown key in a request is
  *          refused; later releases may add keys to a reply.
  * Arrow    Rows cross as Arrow C streams or struct arrays. An input stream or array is consumed:
@@ -135,7 +136,8 @@ int lakeio_info(char **info_json, lakeio_call *call);
 /*
  * Closes any handle, after cancelling and awaiting the calls that run on it. Closing a writer
  * discards the rows that it has not prepared. Closing a lake closes its tables and writers, and
- * makes its streams fail with LAKEIO_CANCELLED.
+ * makes its streams fail with LAKEIO_CANCELLED. It then waits for the compaction and expiry that
+ * its commits started in the background, unless the call is cancelled.
  */
 int lakeio_close(lakeio_handle handle, lakeio_call *call);
 
@@ -200,12 +202,16 @@ int lakeio_table_open(lakeio_handle lake, const char *name, lakeio_handle *table
 /* Drops a table and deletes its files. */
 int lakeio_table_drop(lakeio_handle lake, const char *name, lakeio_call *call);
 
+/* Gives a table a new name, in any database. Its open handles carry on. */
+int lakeio_table_rename(lakeio_handle lake, const char *name, const char *new_name,
+                        lakeio_call *call);
+
 /*
  * Gives the table's columns and its description. Either output may be NULL.
  *   {"id": "<uuid>", "name": "shop.orders", "comment": "", "primary_key": ["id"],
  *    "partition_by": [], "options": {...as they were set...},
  *    "snapshot": 7,                    the latest; 0 before the first commit
- *    "buckets": 4,                     0 for a keyless table
+ *    "buckets": 4,                     0 if the rows are unordered
  *    "merge_engine": "deduplicate",    "" for a keyless table
  *    "uses_update_before": false}      whether a -U that its +U follows affects the result
  */
@@ -215,20 +221,62 @@ int lakeio_table_describe(lakeio_handle table, struct ArrowSchema *schema, char 
 /*
  * Streams facts about the table.
  *   {"what": "snapshots"}             id, time, operation, added_files, removed_files, added_rows
- *   {"what": "files", "snapshot": 3}  path, rows, bytes, bucket, run, snapshot; by default of the
- *                                     latest snapshot
+ *   {"what": "files", "snapshot": 3}  path, rows, bytes, bucket, run, snapshot, partition; by
+ *                                     default of the latest snapshot
+ *   {"what": "tags"}                  name, snapshot, created
+ *   {"what": "consumers"}             name, snapshot, updated
  */
 int lakeio_table_inspect(lakeio_handle table, const char *request_json,
                          struct ArrowArrayStream *out, lakeio_call *call);
 
 /*
  * Merges runs into fewer files, which never changes what a scan returns. {"full": true} leaves
- * one run in each bucket. Replies with the new snapshot, or with the latest if there was nothing
- * to do: {"id": 8, "time_micros": 1767225600000000, "operation": "compact"}. Before the first
- * commit the latest snapshot is {"id": 0, "time_micros": 0, "operation": ""}.
+ * one run in each bucket, and {"purge": true} also forgets the retractions of a sequence field.
+ * Replies with the new snapshot, or with the latest if there was nothing to do:
+ *   {"id": 8, "time_micros": 1767225600000000, "operation": "compact"}
+ * Before the first commit the latest snapshot is {"id": 0, "time_micros": 0, "operation": ""}.
  */
 int lakeio_table_compact(lakeio_handle table, const char *request_json, char **snapshot_json,
                          lakeio_call *call);
+
+/*
+ * Makes a JSON array of changes to the table's definition, in order, all or none.
+ *   {"action": "add_column", "column": "address.zip", "field": 0}
+ *   {"action": "widen_column", "column": "qty", "field": 1}
+ *   {"action": "rename_column", "column": "a", "name": "b"}
+ *   {"action": "drop_column", "column": "b"}
+ *   {"action": "allow_null", "column": "c"}
+ *   {"action": "set_options", "options": {"write-only": "true"}}
+ *   {"action": "reset_options", "names": ["write-only"]}
+ *   {"action": "partition_by", "names": ["day(ts)"]}
+ *   {"action": "set_comment", "comment": "..."}
+ * "field" is a position in `fields`, a struct that gives the type and the metadata. It may be NULL
+ * if no change needs it. The parts of lists and maps are named "element", "key" and "value".
+ */
+int lakeio_table_alter(lakeio_handle table, const char *changes_json,
+                       const struct ArrowSchema *fields, lakeio_call *call);
+
+/*
+ * Works on the table's history and its files. A "version" is an object with the keys of
+ * lakeio_scan that choose a snapshot. `reply_json` may be NULL.
+ *   request                                                   reply
+ *   {"action": "pin", "version": {"tag": "eod"}}              {"snapshot": 3, "schema_version": 2}
+ *   {"action": "rollback", "version": {"snapshot": 3}}        a snapshot
+ *   {"action": "rescale", "buckets": 16}                      a snapshot
+ *   {"action": "create_tag", "name": "eod", "snapshot": 3}    {"snapshot": 3}; by default the
+ * latest
+ *   {"action": "drop_tag", "name": "eod"}                     {}
+ *   {"action": "set_consumer", "name": "etl", "snapshot": 3}  {}; the last that it has consumed
+ *   {"action": "drop_consumer", "name": "etl"}                {}
+ *   {"action": "expire_snapshots", "retain_last": 1,          {"expired": 6}
+ *    "older_than_micros": 0}
+ *   {"action": "vacuum", "older_than_micros": 0,              {"paths": [...]}
+ *    "dry_run": true}
+ * The numbers of expiry and vacuum default to the table's options. What "pin" gives can be added to
+ * scans, which then all read the snapshot and the schema that the version meant at that moment.
+ */
+int lakeio_table_manage(lakeio_handle table, const char *request_json, char **reply_json,
+                        lakeio_call *call);
 
 /* ---- Writing ---- */
 
@@ -238,6 +286,8 @@ int lakeio_table_compact(lakeio_handle table, const char *request_json, char **s
  *                            or integers of enum lakeio_change
  *   {"change": 4}            every row has this lakeio_change; with LAKEIO_FORGET the input needs
  *                            only the key columns
+ *   {"evolve_schema": true}  the input's new columns are added, and its wider ones widened, in the
+ *                            same commit
  * After any error the writer has discarded its unprepared rows, and repeats the error.
  */
 int lakeio_writer_open(lakeio_handle table, const char *options_json, lakeio_handle *writer,
@@ -272,20 +322,41 @@ int lakeio_commit(lakeio_handle lake, const char *staged_json, char **snapshots_
 /* Gives up a JSON array of staged writes and deletes their files. Committed ones are left alone. */
 int lakeio_abort(lakeio_handle lake, const char *staged_json, lakeio_call *call);
 
+/*
+ * Changes the rows that match "filter", or all if there is none, in one commit. Replies with a
+ * snapshot, as lakeio_table_compact does.
+ *   {"operation": "delete", "filter": "qty = 0"}     `rows` is NULL
+ *   {"operation": "update", "filter": "id = 7"}      `rows` has one row: the columns to set
+ *   {"operation": "overwrite", "filter": "day = 3"}  `rows` take their place; the options of
+ *                                                    lakeio_writer_open apply
+ */
+int lakeio_table_modify(lakeio_handle table, const char *request_json,
+                        struct ArrowArrayStream *rows, char **snapshot_json, lakeio_call *call);
+
 /* ---- Reading ---- */
 
 /*
  * Streams the merged rows of one snapshot.
  *   {"columns": ["id", "qty"],  by default all; [] gives batches with rows but no columns
- *    "filter": "qty > 0",       SQL WHERE text
- *    "snapshot": 3,             by default the latest; 0 is the empty table
- *    "limit": 10}
+ *    "filter": "qty > 0",       SQL WHERE text, or a JSON tree (docs/filters.md)
+ *    "limit": 10,
+ *    "snapshot": 3,             or "tag": "eod", or "as_of_micros": 1767225600000000, read with the
+ *                               schema that it had; by default the latest, with the present schema
+ *    "changes_after": 1}        not the snapshot's rows, but the changes that lead to it from this
+ *                               one, with the columns _change_type and _snapshot; 0 is the start
  * Every array has offset 0, and is of the type that lakeio_table_describe gives: strings, binaries,
  * lists and maps have 32-bit offsets (the first need not be 0), and decimals have 128 bits. The
  * validity buffer is NULL where there is no NULL. A keyed table's rows come in no fixed order.
  */
 int lakeio_scan(lakeio_handle table, const char *scan_json, struct ArrowArrayStream *out,
                 lakeio_call *call);
+
+/*
+ * Streams the merged rows of some keys, each once, reading only the pages that may hold them.
+ * `scan_json` is as for lakeio_scan, without "changes_after".
+ */
+int lakeio_get(lakeio_handle table, const char *scan_json, struct ArrowArrayStream *keys,
+               struct ArrowArrayStream *out, lakeio_call *call);
 
 /* Counts the rows that lakeio_scan would return. */
 int lakeio_scan_count(lakeio_handle table, const char *scan_json, int64_t *rows, lakeio_call *call);

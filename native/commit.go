@@ -1,113 +1,168 @@
 package lakeio
 
+// A commit proposes a change to each of its tables, and the catalog applies them in one transaction.
+//
+// Invariants:
+//   - A plain write depends on nothing that it read, so it never conflicts.
+//   - Any other change states what it read. If that is stale the change is made again, and after
+//     two losses it holds the table's gate, which keeps other commits waiting.
+//   - Files are deleted only when the catalog has given their write up, or has committed it
+//     without them. After an unknown outcome nothing is deleted.
+
 import (
 	"context"
-	"encoding/json"
 	"errors"
+	"maps"
 	"slices"
-	"time"
 
 	"lakeio/native/internal/catalog"
 	"lakeio/native/internal/datafile"
 	"lakeio/native/internal/errs"
 )
 
-// Staged is a write whose files are durable, and which is not yet visible. Its JSON form is
-// self-contained and holds no secret, so any process of any later release can commit it.
-type Staged struct {
-	write catalog.StagedWrite
-}
-
-// MarshalJSON implements json.Marshaler.
-func (s *Staged) MarshalJSON() ([]byte, error) { return json.Marshal(s.write) }
-
-// UnmarshalJSON implements json.Unmarshaler.
-func (s *Staged) UnmarshalJSON(text []byte) error {
-	err := decodeStrictly(text, &s.write)
-	foreign := func(path string) bool {
-		write, ours := datafile.WriteOf(path)
-		return !ours || write != s.write.Write
-	}
-	if err != nil || s.write.Write == "" || slices.ContainsFunc(s.paths(), foreign) {
-		return errs.New(errs.InvalidInput, "this is not a staged write of this release; pass on what prepare returned, unchanged")
-	}
-	return nil
-}
-
-func (s *Staged) paths() []string { return datafile.Paths(slices.Concat(s.write.Runs...)) }
-
-var errNilStaged = errs.New(errs.InvalidInput, "a staged write is null; leave out the writes that had no rows")
-
 // Commit publishes staged writes, of any tables, in one transaction. The writes of a table become
 // one snapshot, in which they apply in the order given. A write that is already committed is passed
 // over, so repeating a commit is safe. It returns, for each write, the snapshot that published it.
 func (l *Lake) Commit(ctx context.Context, writes ...*Staged) ([]Snapshot, error) {
-	return call(ctx, l, func(ctx context.Context) ([]Snapshot, error) { return l.commit(ctx, writes) })
-}
-
-func (l *Lake) commit(ctx context.Context, writes []*Staged) ([]Snapshot, error) {
-	if slices.Contains(writes, nil) {
-		return nil, errNilStaged
-	}
-	staged := make([]catalog.StagedWrite, len(writes))
-	for i, w := range writes {
-		staged[i] = w.write
-	}
-	snapshots, err := l.catalog.Commit(ctx, staged)
-	return snapshotsOf(snapshots), err
-}
-
-// Abort gives up staged writes and deletes their files. It leaves committed ones alone.
-func (l *Lake) Abort(ctx context.Context, writes ...*Staged) error {
-	if slices.Contains(writes, nil) {
-		return errNilStaged
-	}
-	return l.do(ctx, func(ctx context.Context) error {
-		for _, w := range writes {
-			if err := l.table(w.write.Table).abort(ctx, w.write.Write, w.paths()); err != nil {
-				return err
-			}
+	return call(ctx, l, func(ctx context.Context) ([]Snapshot, error) {
+		forms, err := formsOf(writes)
+		if err != nil {
+			return nil, err
 		}
-		return nil
+		return l.commit(ctx, forms, l.table)
 	})
 }
 
-func (t *Table) newOutput(ctx context.Context) *datafile.Output {
-	return t.folder.NewOutput(ctx, func(ctx context.Context, id catalog.WriteID) error {
-		return t.lake.catalog.RegisterWrite(ctx, t.id(), id)
+func (l *Lake) commit(ctx context.Context, writes []stagedForm, open func(catalog.TableID) *Table) ([]Snapshot, error) {
+	byTable := map[catalog.TableID]*proposal{}
+	for _, w := range writes {
+		if byTable[w.Table] == nil {
+			byTable[w.Table] = &proposal{table: open(w.Table), change: catalog.Change{Operation: catalog.OperationDelete}}
+		}
+		p := byTable[w.Table]
+		if !slices.ContainsFunc(p.writes, func(other stagedForm) bool { return other.Write == w.Write }) {
+			p.writes = append(p.writes, w)
+		}
+		if !w.Deletes {
+			p.change.Operation = catalog.OperationWrite
+		}
+	}
+	var published map[catalog.WriteID]catalog.Snapshot
+	err := l.contend(ctx, slices.Sorted(maps.Keys(byTable)), func(gate catalog.WriteID) (err error) {
+		published, err = l.publish(ctx, gate, slices.Collect(maps.Values(byTable))...)
+		return err
 	})
+	snapshots := make([]Snapshot, len(writes))
+	for i, w := range writes {
+		snapshots[i] = snapshotOf(published[w.Write])
+	}
+	return snapshots, err
 }
 
-// abort deletes a write's files, once the catalog has agreed that it will never be committed.
-func (t *Table) abort(ctx context.Context, id catalog.WriteID, paths []string) error {
-	mayDelete, err := t.lake.catalog.AbortWrite(ctx, t.id(), id)
-	if err != nil || !mayDelete {
+// A proposal is a change to one table, whose writes may still need a new schema or a rewrite.
+type proposal struct {
+	table  *Table
+	change catalog.Change // all but its table and its writes
+	writes []stagedForm
+}
+
+// An attempt is a proposal made ready for the catalog.
+type attempt struct {
+	table  *Table
+	change catalog.Change
+	state
+
+	outputs    []*datafile.Output // the files that it wrote itself
+	superseded []string           // the staged files that it leaves out
+}
+
+// publish makes one attempt to commit, and returns the snapshot of each write.
+func (l *Lake) publish(ctx context.Context, gate catalog.WriteID, proposals ...*proposal) (_ map[catalog.WriteID]catalog.Snapshot, err error) {
+	published := map[catalog.WriteID]catalog.Snapshot{}
+	var attempts []*attempt
+	var changes []catalog.Change
+	defer func() {
+		for _, a := range attempts {
+			a.settle(ctx, err)
+		}
+	}()
+	for _, p := range proposals {
+		a := &attempt{table: p.table, change: p.change}
+		a.change.Table, a.change.Gate = p.table.id(), gate
+		attempts = append(attempts, a)
+		if err := a.prepare(ctx, p.writes, published); err != nil {
+			return nil, err
+		}
+		if len(a.change.Writes) == 0 {
+			attempts = attempts[:len(attempts)-1]
+			continue
+		}
+		changes = append(changes, a.change)
+	}
+	snapshots, err := l.catalog.Apply(ctx, changes)
+	if slices.ContainsFunc(changes, func(c catalog.Change) bool { return len(c.Rewrites)+len(c.Remove) > 0 }) {
+		err = staleIfConflict(err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	for i, a := range attempts {
+		for j, w := range a.change.Writes {
+			published[w.Write] = snapshots[i][j]
+		}
+		l.upkeep.note(a.table, a.def, &a.change, snapshots[i])
+	}
+	return published, nil
+}
+
+// prepare fills in the change's writes. Where it must rework them, it first sets aside those that
+// are already committed, whose files may be gone.
+func (a *attempt) prepare(ctx context.Context, writes []stagedForm, published map[catalog.WriteID]catalog.Snapshot) (err error) {
+	if a.state, err = a.table.load(ctx); err != nil {
 		return err
 	}
-	return t.folder.Delete(ctx, paths)
-}
-
-// Cleaning up after a failure must not hold up the report of it for long.
-const cleanupTime = 10 * time.Second
-
-// cleanUp is abort after a failure or a cancel. What it cannot delete is left to vacuum.
-func (t *Table) cleanUp(ctx context.Context, id catalog.WriteID, paths []string) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupTime)
-	defer cancel()
-	_ = t.abort(ctx, id, paths)
-}
-
-// giveUp cleans up after a commit that failed with the given error, unless it may have landed.
-func (t *Table) giveUp(ctx context.Context, failure error, id catalog.WriteID, paths []string) {
-	if !errors.Is(failure, errs.CommitUnknown) {
-		t.cleanUp(ctx, id, paths)
+	committed := make([]*catalog.Snapshot, len(writes))
+	if a.def.CopyOnWrite || slices.ContainsFunc(writes, func(w stagedForm) bool { return w.Evolved != nil }) {
+		ids := make([]catalog.WriteID, len(writes))
+		for i, w := range writes {
+			ids[i] = w.Write
+		}
+		if committed, err = a.table.lake.catalog.Committed(ctx, a.table.id(), ids); err != nil {
+			return err
+		}
 	}
+	for i, w := range writes {
+		switch {
+		case committed[i] != nil:
+			published[w.Write] = *committed[i]
+		case w.Evolved != nil:
+			err = a.evolve(ctx, w)
+		default:
+			a.change.Writes = append(a.change.Writes, w.StagedWrite)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if a.def.CopyOnWrite {
+		return a.copyOnWrite(ctx)
+	}
+	return nil
 }
 
-// discard cleans up an output that was never offered for commit.
-func (t *Table) discard(ctx context.Context, output *datafile.Output) {
-	_ = output.Wait() // the files go whether or not they arrived
-	if output.Registered() {
-		t.cleanUp(ctx, output.ID, output.Paths())
+func (a *attempt) newOutput(ctx context.Context) *datafile.Output {
+	output := a.table.newOutput(ctx)
+	a.outputs = append(a.outputs, output)
+	return output
+}
+
+// settle deletes the files that the outcome has made useless.
+func (a *attempt) settle(ctx context.Context, outcome error) {
+	if outcome == nil {
+		a.table.deleteUnused(ctx, a.superseded)
+	} else if !errors.Is(outcome, errs.CommitUnknown) {
+		for _, output := range a.outputs {
+			a.table.discard(ctx, output)
+		}
 	}
 }

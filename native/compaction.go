@@ -2,12 +2,10 @@ package lakeio
 
 import (
 	"context"
-	"errors"
 
 	"lakeio/native/internal/catalog"
 	"lakeio/native/internal/compact"
-	"lakeio/native/internal/datafile"
-	"lakeio/native/internal/errs"
+	"lakeio/native/internal/definition"
 )
 
 // CompactOptions say how much to compact. The zero value merges the runs of each bucket, except
@@ -15,55 +13,71 @@ import (
 type CompactOptions struct {
 	// Full leaves one run in each bucket.
 	Full bool `json:"full"`
-}
 
-// A compaction that loses a race starts again this many times.
-const compactionTries = 5
+	// Purge is Full, and also forgets the retractions of a table with a sequence field. A late row
+	// that they would have beaten is then taken.
+	Purge bool `json:"purge"`
+}
 
 // Compact merges runs into fewer files, which never changes what a scan returns. With nothing to
 // do it returns the latest snapshot.
 func (t *Table) Compact(ctx context.Context, options CompactOptions) (Snapshot, error) {
 	effort := compact.Balanced
-	if options.Full {
+	if options.Purge {
+		effort = compact.Purge
+	} else if options.Full {
 		effort = compact.Full
 	}
-	return call(ctx, t.lake, func(ctx context.Context) (snapshot Snapshot, err error) {
-		for range compactionTries {
-			if snapshot, err = t.compact(ctx, effort); !errors.Is(err, errs.Conflict) {
-				break
-			}
+	return call(ctx, t.lake, func(ctx context.Context) (Snapshot, error) { return t.compactSurely(ctx, effort) })
+}
+
+// Rescale changes the number of buckets in each partition, and rewrites the table to match. Writers
+// may run meanwhile. If it is interrupted the table is whole, and the next compaction finishes it.
+func (t *Table) Rescale(ctx context.Context, buckets int) (Snapshot, error) {
+	return call(ctx, t.lake, func(ctx context.Context) (Snapshot, error) {
+		if err := t.redefine(ctx, func(def *definition.Table) (*definition.Table, error) { return def.Rescale(buckets) }); err != nil {
+			return Snapshot{}, err
 		}
-		return snapshot, err
+		return t.compactSurely(ctx, compact.Repair)
 	})
 }
 
-func (t *Table) compact(ctx context.Context, effort compact.Effort) (Snapshot, error) {
-	listing, def, err := t.list(ctx, catalog.Latest)
+// compactSurely compacts the whole table, again if another commit takes an input away.
+func (t *Table) compactSurely(ctx context.Context, effort compact.Effort) (snapshot Snapshot, err error) {
+	// Waiting for this lake's own upkeep is cheaper than racing it.
+	if err := t.lake.upkeep.wait(ctx, t.id()); err != nil {
+		return snapshot, err
+	}
+	err = t.lake.contend(ctx, []catalog.TableID{t.id()}, func(gate catalog.WriteID) error {
+		snapshot, _, err = t.compact(ctx, catalog.Selector{}, compact.Policy{Effort: effort}, gate)
+		return err
+	})
+	return snapshot, err
+}
+
+// compact makes one attempt on some partitions, and reports whether there was anything to do.
+func (t *Table) compact(ctx context.Context, partitions catalog.Selector, policy compact.Policy, gate catalog.WriteID) (Snapshot, bool, error) {
+	listing, def, err := t.list(ctx, catalog.Latest, partitions)
 	if err != nil {
-		return Snapshot{}, err
+		return Snapshot{}, false, err
 	}
-	var jobs []compact.Job
-	for _, bucket := range datafile.Buckets(listing.Files) {
-		if job, due := compact.Choose(bucket, effort, def.Keyed() && def.Rules.Sequence != nil); due {
-			jobs = append(jobs, job)
-		}
-	}
+	jobs := policy.Plan(def.Table, listing.Table.Buckets, listing.Files)
 	if len(jobs) == 0 {
-		return snapshotOf(listing.Snapshot), nil
+		return snapshotOf(listing.Snapshot), false, nil
 	}
 	output := t.newOutput(ctx)
-	compactor := compact.Compactor{Output: output, Table: def.Table, Version: def.version}
+	compactor := compact.Compactor{Output: output, Table: def.Table, Version: def.version, Buckets: listing.Table.Buckets}
 	groups, err := compactor.Run(ctx, jobs)
+	var snapshots [][]catalog.Snapshot
 	if err == nil {
-		err = output.Register()
+		snapshots, err = t.lake.catalog.Apply(ctx, []catalog.Change{{
+			Table: t.id(), Operation: catalog.OperationCompact, Rewrites: groups, Gate: gate,
+			Writes: []catalog.StagedWrite{{Table: t.id(), Write: output.ID, DefinitionVersion: def.version}},
+		}})
 	}
 	if err != nil {
-		t.discard(ctx, output)
-		return Snapshot{}, err
+		t.discardAfter(ctx, err, output)
+		return Snapshot{}, true, staleIfConflict(t.explain(ctx, listing.Snapshot.ID, err))
 	}
-	snapshot, err := t.lake.catalog.CommitCompaction(ctx, t.id(), output.ID, groups)
-	if err != nil {
-		t.giveUp(ctx, err, output.ID, output.Paths())
-	}
-	return snapshotOf(snapshot), err
+	return snapshotOf(snapshots[0][0]), true, nil
 }

@@ -13,8 +13,8 @@ import (
 	"lakeio/native/internal/offheap"
 )
 
-// Version is the release of the library.
-const Version = "0.1.0"
+// Release is the version of the library.
+const Release = "0.1.0"
 
 // FormatVersion is the format that this release writes, and the newest that it reads.
 const FormatVersion = catalog.FormatVersion

@@ -15,7 +15,7 @@ import (
 
 // InspectOptions say which facts about a table to stream.
 type InspectOptions struct {
-	// What is "snapshots" or "files".
+	// What is "snapshots", "files", "tags" or "consumers".
 	What string `json:"what"`
 	// Snapshot is the one whose files to list. By default it is the latest.
 	Snapshot *SnapshotID `json:"snapshot"`
@@ -42,7 +42,22 @@ func (t *Table) Inspect(ctx context.Context, o InspectOptions) (*Reader, error) 
 				number("bytes", func(f File) int64 { return f.Bytes }),
 				number("bucket", func(f File) int64 { return int64(f.Bucket) }),
 				number("run", func(f File) int64 { return int64(f.Run) }),
-				number("snapshot", func(f File) int64 { return int64(f.Snapshot) }))
+				number("snapshot", func(f File) int64 { return int64(f.Snapshot) }),
+				text("partition", func(f File) string { return f.Partition }))
+		},
+		"tags": func() (*Reader, error) {
+			tags, err := t.Tags(ctx)
+			return tabulate(ctx, t.lake, tags, err,
+				text("name", func(t Tag) string { return t.Name }),
+				number("snapshot", func(t Tag) int64 { return int64(t.Snapshot) }),
+				instant("created", func(t Tag) time.Time { return t.Created }))
+		},
+		"consumers": func() (*Reader, error) {
+			consumers, err := t.Consumers(ctx)
+			return tabulate(ctx, t.lake, consumers, err,
+				text("name", func(c Consumer) string { return c.Name }),
+				number("snapshot", func(c Consumer) int64 { return int64(c.Snapshot) }),
+				instant("updated", func(c Consumer) time.Time { return c.Updated }))
 		},
 	}
 	var what string

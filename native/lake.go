@@ -30,6 +30,8 @@ type Lake struct {
 	catalog     *catalog.Catalog // nil until it is opened
 	warehouseID string
 
+	upkeep upkeep
+
 	mu      sync.Mutex
 	closed  bool
 	calls   sync.WaitGroup
@@ -54,6 +56,8 @@ func Connect(ctx context.Context, config Config) (_ *Lake, err error) {
 		l.store = config.wrapStore(l.store)
 	}
 	l.life, l.end = context.WithCancel(context.WithoutCancel(ctx))
+	l.upkeep.ctx, l.upkeep.stop = context.WithCancel(context.WithoutCancel(ctx))
+	l.upkeep.tables = map[catalog.TableID]*chores{}
 	l.localRoot, _ = store.IsLocal(config.Warehouse)
 	if l.localRoot == "" && config.Catalog == "" {
 		err = errs.New(errs.InvalidInput, "a remote warehouse needs a catalog; set catalog to postgresql://... or sqlite:///absolute/path")
@@ -61,15 +65,19 @@ func Connect(ctx context.Context, config Config) (_ *Lake, err error) {
 		err = l.openCatalog(ctx)
 	}
 	if err != nil {
-		_ = l.Close() // no catalog is open, so nothing can fail
+		_ = l.Shutdown(ctx) // no catalog is open, so nothing can fail
 		return nil, err
 	}
 	return l, nil
 }
 
-// Close cancels and awaits the lake's calls, and closes its writers. Its open readers fail from
-// then on, and must still be released. Closing twice does nothing.
-func (l *Lake) Close() error {
+// Close cancels and awaits the lake's calls, closes its writers, and lets the upkeep that its commits
+// started finish. Its open readers fail from then on, and must still be released. Closing twice does
+// nothing.
+func (l *Lake) Close() error { return l.Shutdown(context.Background()) }
+
+// Shutdown is Close, but gives up the upkeep when ctx ends. The next commit takes it up again.
+func (l *Lake) Shutdown(ctx context.Context) error {
 	l.mu.Lock()
 	closed, writers := l.closed, l.writers
 	l.closed, l.writers = true, nil
@@ -82,6 +90,9 @@ func (l *Lake) Close() error {
 	for w := range writers {
 		w.Close()
 	}
+	_ = l.upkeep.wait(ctx, "")
+	l.upkeep.stop()
+	_ = l.upkeep.wait(context.WithoutCancel(ctx), "")
 	l.store.Close()
 	if l.catalog == nil {
 		return nil

@@ -2,6 +2,7 @@ package lakeio
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -77,38 +78,54 @@ func (b bound) query(folder *datafile.Folder, def *definition.Table) read.Query 
 // ScanOptions say what to read. The zero value reads the whole of the latest snapshot.
 type ScanOptions struct {
 	Selection
-	Snapshot *SnapshotID `json:"snapshot"`
+	Version
 }
 
-// Scan is a planned read of one snapshot. It can be read many times, and holds nothing to close.
+// Scan is a planned read. It can be read many times, and holds nothing to close.
 type Scan struct {
-	table     *Table
-	selection Selection
-	bound     bound
-	snapshot  catalog.SnapshotID
+	table    *Table
+	bound    bound
+	snapshot catalog.SnapshotID
+
+	// A scan reads splits of a snapshot, or changes. Only Table.Scan sets selection.
 	query     read.Query
 	splits    []read.Split
+	selection *Selection
+	changes   *changeRange
 }
 
-// Scan plans a read. The filter applies to merged rows.
+// Scan plans a read of one snapshot. The filter applies to merged rows.
 func (t *Table) Scan(ctx context.Context, options ScanOptions) (*Scan, error) {
 	return call(ctx, t.lake, func(ctx context.Context) (*Scan, error) {
-		id, err := options.Snapshot.orLatest()
-		if err != nil {
-			return nil, err
+		for {
+			// The latest snapshot can be replaced, and expire, between two looks at the catalog.
+			if s, err := t.plan(ctx, options); !options.isLatest() || !overtaken(err) {
+				return s, err
+			}
 		}
-		listing, def, err := t.list(ctx, id)
-		if err != nil {
-			return nil, err
-		}
-		s := &Scan{table: t, selection: options.Selection, snapshot: listing.Snapshot.ID}
-		if s.bound, err = options.bind(def.Fields); err != nil {
-			return nil, err
-		}
-		s.query = s.bound.query(t.folder, def.Table)
-		s.splits = s.query.Plan(listing.Files)
-		return s, nil
 	})
+}
+
+func (t *Table) plan(ctx context.Context, options ScanOptions) (*Scan, error) {
+	id, def, err := t.resolve(ctx, options.Version)
+	if err != nil {
+		return nil, err
+	}
+	s := &Scan{table: t, selection: &options.Selection, snapshot: id}
+	if s.bound, err = options.bind(def.Fields); err != nil {
+		return nil, err
+	}
+	partitions, whole := read.Partitions(t.folder.Budget, def.Table, s.bound.filter)
+	listing, err := t.lake.catalog.FilesIn(ctx, t.id(), id, partitions)
+	if err != nil {
+		return nil, err
+	}
+	if whole {
+		s.bound.filter, s.selection.Filter = nil, nil
+	}
+	s.query = s.bound.query(t.folder, def.Table)
+	s.splits = s.query.Plan(listing.Files)
+	return s, nil
 }
 
 // Schema returns the schema of the scan's records.
@@ -120,8 +137,37 @@ func (s *Scan) Snapshot() SnapshotID { return SnapshotID(s.snapshot) }
 // Read streams the rows, for as long as ctx lasts. Those of a keyed table come in no fixed order.
 func (s *Scan) Read(ctx context.Context) (*Reader, error) {
 	return s.table.lake.stream(ctx, s.bound.schema, func(ctx context.Context) columnar.Stream {
-		return columnar.Range(s.query.Scan(ctx, s.splits), 0, s.bound.limit)
+		return columnar.Range(s.open(ctx, s.bound.columns, s.splits), 0, s.bound.limit)
 	})
+}
+
+func (s *Scan) open(ctx context.Context, columns []int, splits []read.Split) columnar.Stream {
+	if s.changes != nil {
+		b := s.bound
+		b.columns = columns
+		return s.changes.open(ctx, b)
+	}
+	query := s.query
+	query.Columns = columns
+	// Work starts on the first read, since a caller may want only the schema.
+	rows := columnar.Chain(func() (columnar.Stream, error) { return query.Scan(ctx, splits), nil })
+	return explained{rows, func(err error) error {
+		return s.table.lake.do(ctx, func(ctx context.Context) error { return s.table.explain(ctx, s.snapshot, err) })
+	}}
+}
+
+// explained looks for the cause when a file is missing.
+type explained struct {
+	columnar.Stream
+	explain func(error) error
+}
+
+func (e explained) Next() (*columnar.Batch, error) {
+	b, err := e.Stream.Next()
+	if errors.Is(err, datafile.ErrMissing) {
+		err = e.explain(err)
+	}
+	return b, err
 }
 
 // stream makes a reader that ends with ctx or with the lake.
@@ -136,22 +182,20 @@ func (l *Lake) stream(ctx context.Context, schema *arrow.Schema, open func(conte
 // Count counts the rows that Read would give. It reads no file whose count the catalog knows.
 func (s *Scan) Count(ctx context.Context) (int64, error) {
 	return call(ctx, s.table.lake, func(ctx context.Context) (count int64, err error) {
-		query, limit := s.query, s.bound.limit
-		query.Columns = nil
+		limit := s.bound.limit
 		var unknown []read.Split
 		for _, split := range s.splits {
-			if split.Merge || query.Filter != nil {
-				unknown = append(unknown, split)
-			} else {
-				rows, _ := datafile.Size(split.Files)
+			if rows, known := s.query.Counted(split); known {
 				count += rows
+			} else {
+				unknown = append(unknown, split)
 			}
 		}
 		if limit >= 0 {
 			count = min(count, limit)
 			limit -= count
 		}
-		err = columnar.Each(columnar.Range(query.Scan(ctx, unknown), 0, limit), func(b *columnar.Batch) error {
+		err = columnar.Each(columnar.Range(s.open(ctx, nil, unknown), 0, limit), func(b *columnar.Batch) error {
 			count += int64(b.Len)
 			return nil
 		})

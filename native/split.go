@@ -53,13 +53,16 @@ func decodeStrictly(text []byte, into any) error {
 
 // Splits divides the scan. A limit applies to each split.
 func (s *Scan) Splits() ([]*Split, error) {
+	if s.selection == nil {
+		return nil, errs.New(errs.InvalidInput, "only a scan of a snapshot has splits; read a get or changes whole")
+	}
 	document, err := s.query.Table.JSON()
 	if err != nil {
 		return nil, classify(err)
 	}
 	splits := make([]*Split, len(s.splits))
 	for i, part := range s.splits {
-		form := splitForm{Table: s.table.id(), Snapshot: s.snapshot, Definition: document, Selection: s.selection, Split: part}
+		form := splitForm{Table: s.table.id(), Snapshot: s.snapshot, Definition: document, Selection: *s.selection, Split: part}
 		form.Rows, form.Bytes = datafile.Size(part.Files)
 		splits[i] = &Split{form}
 	}
@@ -82,9 +85,10 @@ func (l *Lake) ReadSplit(ctx context.Context, split *Split, skip int64) (_ *Read
 	if err != nil {
 		return nil, err
 	}
-	query := selected.query(l.folder(form.Table), def)
+	t := l.table(form.Table)
+	scan := &Scan{table: t, snapshot: form.Snapshot, query: selected.query(t.folder, def)}
 	return l.stream(ctx, selected.schema, func(ctx context.Context) columnar.Stream {
-		rows := query.Scan(ctx, []read.Split{form.Split})
+		rows := scan.open(ctx, selected.columns, []read.Split{form.Split})
 		return columnar.Range(columnar.Range(rows, 0, selected.limit), skip, -1)
 	})
 }

@@ -64,8 +64,8 @@ func (t *Table) load(ctx context.Context) (state, error) {
 }
 
 // list returns the files of a snapshot, and the definition to read them with.
-func (t *Table) list(ctx context.Context, id catalog.SnapshotID) (catalog.Listing, *versioned, error) {
-	listing, err := t.lake.catalog.Files(ctx, t.id(), id)
+func (t *Table) list(ctx context.Context, id catalog.SnapshotID, partitions catalog.Selector) (catalog.Listing, *versioned, error) {
+	listing, err := t.lake.catalog.FilesIn(ctx, t.id(), id, partitions)
 	if err != nil {
 		return listing, nil, err
 	}
@@ -92,7 +92,7 @@ func (id *SnapshotID) orLatest() (catalog.SnapshotID, error) {
 type Snapshot struct {
 	ID   SnapshotID
 	Time time.Time
-	// Operation says what made it, such as "write" or "compact".
+	// Operation says what made it: "write", "delete", "update", "overwrite", "rollback" or "compact".
 	Operation                string
 	AddedFiles, RemovedFiles int64
 	// AddedRows counts the rows that the added files store.
@@ -176,7 +176,9 @@ type File struct {
 	// Path is absolute, or a URI.
 	Path        string
 	Rows, Bytes int64
-	Bucket      int
+	// Partition spells the file's partition for people. It is empty if there is none.
+	Partition string
+	Bucket    int
 	// Run counts the sorted runs of the bucket from 0, oldest first.
 	Run int
 	// Snapshot added the file.
@@ -190,18 +192,25 @@ func (t *Table) Files(ctx context.Context, snapshot *SnapshotID) ([]File, error)
 		if err != nil {
 			return nil, err
 		}
-		listing, _, err := t.list(ctx, id)
+		listing, def, err := t.list(ctx, id, catalog.Selector{})
+		if err != nil {
+			return nil, err
+		}
 		var files []File
 		for _, bucket := range datafile.Buckets(listing.Files) {
+			partition := ""
+			if bound, ok := def.Partitionings[bucket[0].Partitioning].Bind(def.Fields); ok {
+				partition = bound.Describe(t.folder.Budget, bucket[0].Partition)
+			}
 			for run, members := range datafile.Runs(bucket) {
 				for _, f := range members {
 					files = append(files, File{
 						Path: t.folder.Store.Location(t.folder.Path(f.Path)), Rows: f.Rows, Bytes: f.Bytes,
-						Bucket: f.Bucket, Run: run, Snapshot: SnapshotID(f.Added),
+						Partition: partition, Bucket: f.Bucket, Run: run, Snapshot: SnapshotID(f.Added),
 					})
 				}
 			}
 		}
-		return files, err
+		return files, nil
 	})
 }

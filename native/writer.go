@@ -8,11 +8,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"lakeio/native/internal/catalog"
-	"lakeio/native/internal/columnar"
-	"lakeio/native/internal/datafile"
 	"lakeio/native/internal/errs"
 	"lakeio/native/internal/merge"
-	"lakeio/native/internal/write"
 )
 
 // Change says what an input row means.
@@ -36,13 +33,17 @@ type WriteOptions struct {
 
 	// Change applies to all rows. With Forget the input needs only the key.
 	Change Change `json:"change"`
+
+	// EvolveSchema adds the input's new columns to the table, and widens those that it has wider, in
+	// the same commit as its rows.
+	EvolveSchema bool `json:"evolve_schema"`
 }
 
 // Writer gathers rows for one commit after another. Calls on it take turns. After an error it has
 // discarded the rows that were not prepared, and repeats that error.
 type Writer struct {
-	table *Table
-	input write.Input
+	table   *Table
+	options WriteOptions
 
 	// life ends when the writer is closed, or a call on it is cancelled.
 	life context.Context //nolint:containedctx // uploads go on between calls
@@ -50,20 +51,14 @@ type Writer struct {
 
 	mu      sync.Mutex
 	err     error
+	when    timing        // a write that fits in memory registers only when it ends, and then this is known
 	current *pendingWrite // nil until the next row
-}
-
-// pendingWrite is the rows since the last prepare.
-type pendingWrite struct {
-	def    *versioned
-	output *datafile.Output
-	rows   *write.Writer
 }
 
 // NewWriter returns a writer, which must be closed.
 func (t *Table) NewWriter(ctx context.Context, options WriteOptions) (*Writer, error) {
 	return call(ctx, t.lake, func(ctx context.Context) (*Writer, error) {
-		w := &Writer{table: t, input: write.Input{ChangeColumn: options.ChangeColumn, Change: merge.Change(options.Change)}}
+		w := &Writer{table: t, options: options}
 		w.life, w.end = context.WithCancel(t.lake.life)
 		if err := w.begin(ctx); err != nil {
 			w.end()
@@ -101,12 +96,11 @@ func (w *Writer) begin(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := w.input.Check(s.def.Table); err != nil {
-		return err
-	}
-	output := w.table.newOutput(w.life)
-	w.current = &pendingWrite{def: s.def, output: output, rows: write.New(output, s.def.Table, s.def.version, s.record.Buckets)}
-	return nil
+	output := w.table.folder.NewOutput(w.life, func(ctx context.Context, id catalog.WriteID) error {
+		return w.table.register(ctx, id, w.when)
+	})
+	w.current, err = newPendingWrite(s, output, w.options)
+	return err
 }
 
 // do runs one call on the writer.
@@ -136,7 +130,7 @@ func (w *Writer) protect(ctx context.Context, fn func(ctx context.Context) error
 func (w *Writer) discard() {
 	w.end()
 	if w.current != nil {
-		w.current.rows.Close()
+		w.current.close()
 		w.table.discard(w.life, w.current.output)
 		w.current = nil
 	}
@@ -189,58 +183,60 @@ func (w *Writer) add(ctx context.Context, record arrow.RecordBatch) error {
 	if err := w.begin(ctx); err != nil {
 		return err
 	}
-	p := w.current
-	return w.input.Rows(p.output.Resources, p.def.Table, record, func(rows *columnar.Batch, changes []merge.Change) error {
-		return p.rows.Add(ctx, rows, changes)
-	})
+	return w.current.add(ctx, record)
 }
 
 // Prepare makes the rows added so far durable but not visible, for Lake.Commit to publish. It
 // returns nil if there are none. The writer then starts on its next write.
 func (w *Writer) Prepare(ctx context.Context) (staged *Staged, err error) {
 	err = w.do(ctx, func(ctx context.Context) error {
-		staged, err = w.prepare(ctx)
+		forms, err := w.prepare(ctx)
+		if len(forms) > 0 {
+			staged = &Staged{forms[0]}
+		}
 		return err
 	})
 	return staged, err
 }
 
-func (w *Writer) prepare(ctx context.Context) (*Staged, error) {
-	p := w.current
-	if p == nil {
+// prepare returns the staged write, if there is one.
+func (w *Writer) prepare(ctx context.Context) ([]stagedForm, error) {
+	if w.current == nil {
 		return nil, nil
 	}
-	runs, err := p.rows.Finish(ctx)
-	if err != nil {
-		return nil, err
+	forms, err := w.current.finish(ctx)
+	if err == nil {
+		w.current.close()
+		w.current = nil
 	}
-	p.rows.Close()
-	if w.current = nil; len(runs) == 0 {
-		return nil, nil
-	}
-	return &Staged{write: catalog.StagedWrite{
-		Table: w.table.id(), Write: p.output.ID, DefinitionVersion: p.def.version, Runs: runs,
-	}}, nil
+	return forms, err
 }
 
 // Commit prepares and publishes the rows added so far. With none it returns the latest snapshot.
-func (w *Writer) Commit(ctx context.Context) (snapshot Snapshot, err error) {
+func (w *Writer) Commit(ctx context.Context) (Snapshot, error) {
+	t := w.table
+	return w.commitWith(ctx, func(ctx context.Context, data []stagedForm) (Snapshot, error) {
+		if len(data) == 0 {
+			return t.latestSnapshot(ctx)
+		}
+		snapshots, err := t.lake.commit(ctx, data, func(catalog.TableID) *Table { return t })
+		return snapshots[0], err
+	})
+}
+
+func (w *Writer) commitWith(ctx context.Context, publish func(context.Context, []stagedForm) (Snapshot, error)) (snapshot Snapshot, err error) {
 	err = w.do(ctx, func(ctx context.Context) error {
-		staged, err := w.prepare(ctx)
+		w.when = atOnce
+		data, err := w.prepare(ctx)
+		w.when = later
 		if err != nil {
 			return err
 		}
-		if staged == nil {
-			snapshot, err = w.table.latestSnapshot(ctx)
-			return err
+		snapshot, err = publish(ctx, data)
+		for _, staged := range data {
+			w.table.giveUp(ctx, err, staged.Write, staged.paths())
 		}
-		snapshots, err := w.table.lake.commit(ctx, []*Staged{staged})
-		if err != nil {
-			w.table.giveUp(ctx, err, staged.write.Write, staged.paths())
-			return err
-		}
-		snapshot = snapshots[0]
-		return nil
+		return err
 	})
 	return snapshot, err
 }

@@ -277,3 +277,8 @@ func Filter(budget *offheap.Budget, pool *parallel.Pool, b *Batch, n int, mask [
 		return GatherBatch(budget, pool, Transpose([]*Batch{b}, n), Selected(nil, mask))
 	}
 }
+
+// Repeat returns the first row of a column n times.
+func Repeat(arena *offheap.Arena, c *Column, n int) (*Column, error) {
+	return Gather(arena, []*Column{c}, make([]Pick, n))
+}

@@ -25,6 +25,11 @@ func NewImporter(input *arrow.Schema, want []schema.Field) (*Importer, error) {
 	return &Importer{have: have, want: want, from: from}, err
 }
 
+// Only returns an importer of some of the wanted fields, which passes over the other columns.
+func (im *Importer) Only(positions []int) *Importer {
+	return &Importer{have: im.have, want: schema.At(im.want, positions), from: schema.At(im.from, positions)}
+}
+
 // Column returns wanted column c of n rows of the record, from row first. It may point into the
 // record, and otherwise lives in the arena.
 func (im *Importer) Column(arena *offheap.Arena, record arrow.RecordBatch, c, first, n int) (*Column, error) {
@@ -79,4 +84,20 @@ func match(have, want []schema.Field, parent string) ([]int, error) {
 		}
 	}
 	return from, nil
+}
+
+// OwnRecord copies a record into the arena, in the plain spelling of its types.
+func OwnRecord(arena *offheap.Arena, record arrow.RecordBatch) (arrow.RecordBatch, error) {
+	fields, err := schema.FromArrow(record.Schema())
+	if err != nil {
+		return nil, err
+	}
+	b, err := FromArrow(arena, record, fields)
+	for c := 0; err == nil && c < len(fields); c++ {
+		b.Columns[c], err = Concat(arena, b.Columns[c])
+	}
+	if err != nil {
+		return nil, err
+	}
+	return ToArrow(b, schema.ToArrow(fields)), nil
 }

@@ -14,6 +14,7 @@ import (
 
 	"lakeio/native/internal/catalog"
 	"lakeio/native/internal/datafile"
+	"lakeio/native/internal/definition"
 	"lakeio/native/internal/merge"
 )
 
@@ -21,8 +22,11 @@ import (
 type Effort int
 
 const (
+	// Repair only rewrites the partitions that have files of another number of buckets than the
+	// table. Every effort does that.
+	Repair Effort = iota
 	// Upkeep merges only buckets that have Trigger runs or more.
-	Upkeep Effort = iota
+	Upkeep
 	// Balanced merges all runs of each bucket, except old ones that dwarf the rest.
 	Balanced
 	// Full leaves one run in each bucket, without explicit deletes.
@@ -47,11 +51,53 @@ const (
 type Job struct {
 	Files []catalog.File
 	Goal  merge.Goal
+	// Rebucket says that the files are a whole partition, to divide into the table's buckets.
+	Rebucket bool
 }
 
-// Choose picks the runs to merge in one bucket, whose files are oldest first. sequenced says
-// whether the table has a sequence field.
-func Choose(files []catalog.File, effort Effort, sequenced bool) (Job, bool) {
+// Policy chooses what to merge.
+type Policy struct {
+	Effort Effort
+
+	// Own, if not nil, holds the commits of this process that prompt the upkeep. It then leaves a
+	// bucket to other processes unless it is this one's turn.
+	Own map[catalog.SnapshotID]bool
+}
+
+// Plan returns the jobs for a listing of a table that has the given number of buckets.
+func (p Policy) Plan(t *definition.Table, buckets int, files []catalog.File) []Job {
+	var jobs []Job
+	oldest := merge.OldestStates
+	if p.Effort == Purge && t.Keyed() && t.Rules.Sequence != nil {
+		oldest = merge.PurgedStates
+	}
+	for _, partition := range datafile.Partitions(files) {
+		if !datafile.HasBuckets(partition, buckets) {
+			jobs = append(jobs, Job{Files: datafile.OldestFirst(partition), Goal: oldest, Rebucket: true})
+			continue
+		}
+		for _, bucket := range datafile.Buckets(partition) {
+			if job, due := p.choose(bucket, oldest); due {
+				jobs = append(jobs, job)
+			}
+		}
+	}
+	return jobs
+}
+
+// hasTurn keeps many writers from all merging the same runs, of which only one could commit. The
+// turn falls to the writer of every Trigger-th run.
+func (p Policy) hasTurn(runs [][]catalog.File) bool {
+	for i := Trigger - 1; i < len(runs); i += Trigger {
+		if p.Own[runs[i][0].Position.Snapshot] {
+			return true
+		}
+	}
+	return p.Own == nil
+}
+
+// choose picks the runs to merge in one bucket. oldest is the goal if they include its first.
+func (p Policy) choose(files []catalog.File, oldest merge.Goal) (Job, bool) {
 	runs := datafile.Runs(files)
 	sizes := make([]int64, len(runs))
 	for i, run := range runs {
@@ -59,8 +105,13 @@ func Choose(files []catalog.File, effort Effort, sequenced bool) (Job, bool) {
 		sizes[i] = max(sizes[i], negligibleBytes)
 	}
 	from, to := 0, len(runs)
-	switch effort {
+	switch p.Effort {
+	case Repair:
+		return Job{}, false
 	case Upkeep:
+		if !p.hasTurn(runs) {
+			return Job{}, false
+		}
 		from, to = window(sizes)
 	case Balanced:
 		for from < to-2 && sizes[from] > dwarfs*total(sizes[from+1:]) {
@@ -69,11 +120,9 @@ func Choose(files []catalog.File, effort Effort, sequenced bool) (Job, bool) {
 	}
 	job := Job{Files: slices.Concat(runs[from:to]...), Goal: merge.States}
 	if from == 0 {
-		if job.Goal = merge.OldestStates; effort == Purge && sequenced {
-			job.Goal = merge.PurgedStates
-		}
+		job.Goal = oldest
 	}
-	return job, to-from > 1 || effort >= Full && job.simplifies(files)
+	return job, to-from > 1 || p.Effort >= Full && job.simplifies(files)
 }
 
 // simplifies reports whether the job's goal would drop or fold some rows of the files, alone.

@@ -4,9 +4,11 @@ import (
 	"context"
 
 	"lakeio/native/internal/catalog"
+	"lakeio/native/internal/columnar"
 	"lakeio/native/internal/datafile"
 	"lakeio/native/internal/definition"
 	"lakeio/native/internal/read"
+	"lakeio/native/internal/write"
 )
 
 // A file that overlaps nothing is moved, not rewritten, if it has this share of the target size.
@@ -17,6 +19,10 @@ type Compactor struct {
 	Output  *datafile.Output
 	Table   *definition.Table
 	Version catalog.DefinitionVersion
+	Buckets int
+
+	// RewriteAll moves no file.
+	RewriteAll bool
 }
 
 // Run does the jobs, and returns what to commit once its files are durable.
@@ -29,15 +35,36 @@ func (c *Compactor) Run(ctx context.Context, jobs []Job) ([]catalog.CompactionGr
 	scheduler := read.Query{Folder: c.Output.Folder}
 	err := scheduler.EachSplit(ctx, splits, func(ctx context.Context, i int, memory int64) error {
 		return c.Output.Pool.Busy(func() (err error) {
-			groups[i].Inputs = jobs[i].Files
-			groups[i].Outputs, err = c.merge(ctx, jobs[i], memory)
+			if groups[i].Inputs = jobs[i].Files; jobs[i].Rebucket {
+				groups[i].Rebucketed, err = c.rebucket(ctx, jobs[i], memory)
+			} else {
+				groups[i].Outputs, err = c.merge(ctx, jobs[i], memory)
+			}
 			return err
 		})
 	})
 	if err != nil {
 		return nil, err
 	}
-	return groups, c.Output.Wait()
+	return groups, c.Output.Seal()
+}
+
+// rebucket passes the job's partition through a writer, which makes a run for each bucket.
+func (c *Compactor) rebucket(ctx context.Context, job Job, memory int64) ([][]catalog.File, error) {
+	out := write.New(c.Output, c.Table, c.Version, c.Buckets)
+	defer out.Close()
+	out.Within(&job.Files[0])
+	states := read.Everything(c.Output.Folder, c.Table, job.Goal).Bucket(ctx, job.Files, memory)
+	if err := columnar.Each(states, func(b *columnar.Batch) error { return out.AddStates(ctx, b) }); err != nil {
+		return nil, err
+	}
+	runs, err := out.Finish(ctx)
+	return append([][]catalog.File{}, runs...), err
+}
+
+// movable reports whether the files are one that can join the job's run as it is.
+func (c *Compactor) movable(job Job, files []catalog.File) bool {
+	return !c.RewriteAll && len(files) == 1 && !job.simplifies(files)
 }
 
 // merge writes the job's run. Between the files that it moves, it rewrites the rest.
@@ -50,10 +77,9 @@ func (c *Compactor) merge(ctx context.Context, job Job, memory int64) ([]catalog
 		return err
 	}
 	for _, section := range c.sections(job.Files) {
-		alone := len(section) == 1 && !job.simplifies(section)
 		needsMerge := len(section) > 1 || datafile.Flags(section) != 0
 		switch last := len(pending) - 1; {
-		case alone && section[0].Bytes >= c.Table.TargetFileSize/movableShare:
+		case c.movable(job, section) && section[0].Bytes >= c.Table.TargetFileSize/movableShare:
 			if err := flush(); err != nil {
 				return nil, err
 			}
@@ -84,7 +110,7 @@ func (c *Compactor) rewrite(ctx context.Context, job Job, splits []read.Split, m
 	if len(splits) == 0 {
 		return nil, nil
 	}
-	if files := splits[0].Files; len(splits) == 1 && len(files) == 1 && !job.simplifies(files) {
+	if files := splits[0].Files; len(splits) == 1 && c.movable(job, files) {
 		return files, nil // small, but with no neighbour to join
 	}
 	query := read.Everything(c.Output.Folder, c.Table, job.Goal)

@@ -93,6 +93,14 @@ func (o *Output) Wait() (first error) {
 	return first
 }
 
+// Seal makes the output ready to commit, even with no file: it is registered, and its files durable.
+func (o *Output) Seal() error {
+	if err := o.register(); err != nil {
+		return err
+	}
+	return o.Wait()
+}
+
 // Paths lists every file that was started.
 func (o *Output) Paths() []string {
 	o.mu.Lock()

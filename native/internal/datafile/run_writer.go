@@ -36,6 +36,12 @@ func LayoutOf(t *definition.Table) *Layout {
 	}
 }
 
+// ChangelogLayout is the layout of a table's changelog files, whose rows are not sorted, and whose
+// column of kinds holds each row's merge.Change.
+func ChangelogLayout(t *definition.Table) *Layout {
+	return &Layout{Fields: t.Stored, Codec: t.Codec, FileSize: t.TargetFileSize}
+}
+
 // RunWriter writes one run, as one or more files.
 type RunWriter struct {
 	output *Output

@@ -104,7 +104,7 @@ func (t *Table) parseSequenceGroup(d *draft, name, order, members string) (err e
 		return err
 	}
 	var group merge.SequenceGroup
-	if group.Order, err = flatColumns(t.Fields, splitNames(order)); err == nil {
+	if group.Order, err = flatColumns(t.Fields, splitNames(order)); err == nil && members != "" {
 		group.Columns, err = columns(t.Fields, splitNames(members))
 	}
 	if err != nil {
@@ -123,4 +123,47 @@ func (t *Table) parseSequenceGroup(d *draft, name, order, members string) (err e
 	}
 	d.rules.Groups = append(d.rules.Groups, group)
 	return nil
+}
+
+// The values of these options list columns.
+var columnLists = []string{"bucket-key", "sequence.field"}
+
+// ordersOrRoutes reports whether a column decides the bucket or the winner of rows.
+func (d *Document) ordersOrRoutes(column string) bool {
+	for name, value := range d.Options {
+		order, suffix, _ := splitColumnOption(name)
+		if slices.Contains(columnLists, name) && slices.Contains(splitNames(value), column) ||
+			suffix == sequenceGroup && slices.Contains(splitNames(order), column) {
+			return true
+		}
+	}
+	return false
+}
+
+// renameInOptions makes the options follow a column to its new name, or forget it if that is "".
+func (d *Document) renameInOptions(from, to string) {
+	inList := func(list string) string {
+		names := splitNames(list)
+		at := slices.Index(names, from)
+		if at < 0 {
+			return list
+		}
+		names[at] = to
+		return strings.Join(slices.DeleteFunc(names, func(name string) bool { return name == "" }), ",")
+	}
+	renamed := make(map[string]string, len(d.Options))
+	for name, value := range d.Options {
+		switch column, suffix, _ := splitColumnOption(name); {
+		case slices.Contains(columnLists, name):
+			value = inList(value)
+		case suffix == sequenceGroup:
+			name, value = columnOption(inList(column), suffix), inList(value)
+		case suffix != "" && column == from:
+			if name = columnOption(to, suffix); to == "" {
+				continue
+			}
+		}
+		renamed[name] = value
+	}
+	d.Options = renamed
 }

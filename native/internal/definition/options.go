@@ -46,12 +46,14 @@ type Settings struct {
 
 // An option applies to any table, or to those of one engine, or to all that have a key.
 type option struct {
-	name     string
-	initial  string // "" if the option is unset by default
-	engine   merge.Engine
-	parse    options.Parser
-	spelling []string // Paimon's other names for it
+	name    string
+	initial string // "" if the option is unset by default
+	engine  merge.Engine
+	parse   options.Parser
+	aliases []string // Paimon's other names for it
 }
+
+func (o option) spellings() []string { return append([]string{o.name}, o.aliases...) }
 
 const anyEngine merge.Engine = "any"
 
@@ -80,7 +82,7 @@ func (t *Table) optionTable(d *draft) []option {
 		},
 		{
 			name: "ignore-delete", initial: "false", engine: anyEngine, parse: options.Bool(&r.IgnoreDelete),
-			spelling: []string{"partial-update.ignore-delete", "first-row.ignore-delete", "deduplicate.ignore-delete"},
+			aliases: []string{"partial-update.ignore-delete", "first-row.ignore-delete", "deduplicate.ignore-delete"},
 		},
 		{
 			name: "partial-update.remove-record-on-delete", initial: "false", engine: merge.PartialUpdate,
@@ -130,7 +132,7 @@ func (t *Table) parseOptions() error {
 // parseOption reads one option, and takes it out of those that are left.
 func (t *Table) parseOption(o option, d *draft, left map[string]string) error {
 	name, text, set := o.name, o.initial, false
-	for _, spelling := range append(o.spelling, o.name) {
+	for _, spelling := range o.spellings() {
 		value, found := left[spelling]
 		if !found {
 			continue

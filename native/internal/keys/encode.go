@@ -24,19 +24,24 @@ func Encode(arena *offheap.Arena, columns []*columnar.Column) (*columnar.Column,
 	if c := columns[0]; len(columns) == 1 && c.Type.IsBytes() && cap(c.Data)-int(c.Offsets[c.Len]) >= offheap.Slack {
 		return c, nil
 	}
-	return encode(arena, columns, false)
+	return encode(arena, columns, false, len(columns)-1)
+}
+
+// EncodePrefix returns how Encode starts for a key that has more columns after these.
+func EncodePrefix(arena *offheap.Arena, columns []*columnar.Column) (*columnar.Column, error) {
+	return encode(arena, columns, false, -1)
 }
 
 // EncodeNullable is Encode with a byte before each value: 1, or 0 and nothing more for a NULL.
 func EncodeNullable(arena *offheap.Arena, columns []*columnar.Column) (*columnar.Column, error) {
-	return encode(arena, columns, true)
+	return encode(arena, columns, true, len(columns)-1)
 }
 
-func encode(arena *offheap.Arena, columns []*columnar.Column, nullable bool) (*columnar.Column, error) {
+func encode(arena *offheap.Arena, columns []*columnar.Column, nullable bool, last int) (*columnar.Column, error) {
 	rows := columns[0].Len
 	cursors := offheap.Cast[int](arena.Zeroed(8 * rows))
 	for i, c := range columns {
-		addSizes(cursors, c, nullable, i == len(columns)-1)
+		addSizes(cursors, c, nullable, i == last)
 	}
 	out := &columnar.Column{Type: binaryType, Len: rows, Offsets: offheap.Make[int32](arena, rows+1)}
 	total := 0
@@ -58,7 +63,7 @@ func encode(arena *offheap.Arena, columns []*columnar.Column, nullable bool) (*c
 				cursors[row]++
 			}
 		}
-		putValues(arena, out.Data, cursors, c, i == len(columns)-1)
+		putValues(arena, out.Data, cursors, c, i == last)
 	}
 	return out, nil
 }

@@ -17,7 +17,7 @@ func (r *Rules) Ingest(b *columnar.Batch, fields []schema.Field, changes []Chang
 	if changes == nil {
 		changes = b.Arena.Zeroed(b.Len)
 	}
-	changes, err := r.dropIgnored(b, changes)
+	changes, err := r.DropIgnored(b, changes)
 	if err != nil || b.Len == 0 {
 		return err
 	}
@@ -46,7 +46,9 @@ func (r *Rules) Ingest(b *columnar.Batch, fields []schema.Field, changes []Chang
 
 func isRetraction(c Change) bool { return c == UpdateBefore || c == Delete }
 
-func (r *Rules) dropIgnored(b *columnar.Batch, changes []Change) ([]Change, error) {
+// DropIgnored takes out of b, in place, the retractions that the table ignores, and returns the
+// changes that are left.
+func (r *Rules) DropIgnored(b *columnar.Batch, changes []Change) ([]Change, error) {
 	if !r.IgnoreDelete && !r.RemoveOnDelete {
 		return changes, nil
 	}

@@ -58,6 +58,8 @@ type Split struct {
 	Files []catalog.File `json:"files"`
 	// Merge is false if the files hold final rows, and need only be read in turn.
 	Merge bool `json:"merge,omitempty"`
+
+	keys *KeySet // if not nil, only these are wanted
 }
 
 const (
@@ -69,6 +71,10 @@ const (
 // Open streams one split, in the given memory. Its rows always come in the same order: by key in a
 // keyed table, and otherwise as they were written.
 func (q *Query) Open(ctx context.Context, s Split, memory int64) (columnar.Stream, error) {
+	if s.keys != nil {
+		restricted := q.Restrict(s.keys)
+		q = &restricted
+	}
 	columns := slices.Clone(q.Columns)
 	if q.Filter != nil {
 		columns = union(columns, q.Filter.Columns())
@@ -76,7 +82,7 @@ func (q *Query) Open(ctx context.Context, s Split, memory int64) (columnar.Strea
 	var rows columnar.Stream
 	if s.Merge {
 		var err error
-		if rows, err = q.merged(ctx, s.Files, columns, memory); err != nil {
+		if rows, err = q.merged(ctx, datafile.Runs(s.Files), columns, memory); err != nil {
 			return nil, err
 		}
 	} else {
@@ -91,7 +97,7 @@ func (q *Query) Open(ctx context.Context, s Split, memory int64) (columnar.Strea
 	return Where(q.Resources, rows, q.Filter, columns, len(columns)-len(q.Columns)), nil
 }
 
-func (q *Query) merged(ctx context.Context, files []catalog.File, outputs []int, memory int64) (columnar.Stream, error) {
+func (q *Query) merged(ctx context.Context, runs [][]catalog.File, outputs []int, memory int64) (columnar.Stream, error) {
 	t := q.Table
 	columns := union(outputs, schema.Positions(t.Fields, t.Rules.Needs(schema.At(t.Fields, outputs))))
 	spec := &merge.Spec{
@@ -102,7 +108,7 @@ func (q *Query) merged(ctx context.Context, files []catalog.File, outputs []int,
 		Fields: spec.Fields, Rules: t.Rules, Keep: Keep(q.KeyFilter, columns), PrefetchBytes: datafile.RunPrefetch,
 	}
 	var sources []datafile.Source
-	for _, run := range datafile.Runs(files) {
+	for _, run := range runs {
 		sources = append(sources, datafile.Source{Memory: q.MemoryToRead(run), Open: func() (columnar.Stream, error) {
 			// Pruning leaves some states of unwanted keys, whose partial sums might not fit.
 			return Where(q.Resources, q.Read(ctx, run, projection), q.KeyFilter, columns, 0), nil
@@ -144,6 +150,12 @@ func Where(r *datafile.Resources, rows columnar.Stream, c Condition, columns []i
 		c.Match(func(index int) *columnar.Column { return b.Columns[slices.Index(columns, index)] }, b.Len, mask)
 		return columnar.Filter(r.Budget, r.Pool, b, len(b.Columns)-drop, mask)
 	})
+}
+
+// Counted returns the split's rows, if the catalog knows them.
+func (q *Query) Counted(s Split) (int64, bool) {
+	rows, _ := datafile.Size(s.Files)
+	return rows, !s.Merge && s.keys == nil && q.Filter == nil
 }
 
 // InOrder streams the splits one after another.

@@ -93,6 +93,14 @@ var tableTypes = map[Kind]*Type{
 	Float16: {Kind: Float32},
 }
 
+// TableType returns the type as which a table holds a flat type.
+func TableType(t *Type) *Type {
+	if wider := tableTypes[t.Kind]; wider != nil {
+		return wider
+	}
+	return t
+}
+
 // ForTable returns the fields as a table holds them: kinds that only files have are widened, and
 // every field gets the next id after *last, each level before the one below it.
 func ForTable(fields []Field, last *FieldID) ([]Field, error) {
@@ -117,8 +125,8 @@ func forTable(fields []Field, parent string, last *FieldID) ([]Field, error) {
 				return nil, err
 			}
 			out[i].Type = &Type{Kind: f.Type.Kind, Fields: children}
-		case tableTypes[f.Type.Kind] != nil:
-			out[i].Type = tableTypes[f.Type.Kind]
+		default:
+			out[i].Type = TableType(f.Type)
 		}
 	}
 	return out, nil

@@ -38,6 +38,34 @@ func (in Input) Check(t *definition.Table) error {
 var errKeyless = errs.New(errs.InvalidInput,
 	"a table with no primary key takes only inserts (+I); give it a key, or delete and update by filter")
 
+// Evolve returns the definition that takes the input's columns, which is t if that already does.
+func (in Input) Evolve(t *definition.Table, input *arrow.Schema) (*definition.Table, error) {
+	fields, err := schema.FromArrowInput(input)
+	if err != nil {
+		return nil, err
+	}
+	return t.Evolve(slices.DeleteFunc(fields, func(f schema.Field) bool { return in.ChangeColumn != "" && f.Name == in.ChangeColumn }))
+}
+
+// Replay returns input rows as a batch of a changelog, or nil if the table ignores them all. It
+// shares their arena, and has no reference of its own.
+func Replay(t *definition.Table, rows *columnar.Batch, changes []merge.Change) (*columnar.Batch, error) {
+	if changes == nil {
+		return rows, nil
+	}
+	out := &columnar.Batch{Len: rows.Len, Columns: slices.Clone(rows.Columns), Arena: rows.Arena}
+	changes, err := t.Rules.DropIgnored(out, changes)
+	if err != nil || out.Len == 0 {
+		return nil, err
+	}
+	out.Columns = merge.WithKinds(out, len(t.Fields))
+	seenAs := [...]merge.Change{merge.Insert, merge.UpdateBefore, merge.UpdateAfter, merge.Delete, merge.Delete, merge.UpdateAfter}
+	for row, change := range changes {
+		out.Columns[len(t.Fields)].Data[row] = seenAs[change]
+	}
+	return out, nil
+}
+
 // Rows passes the record to use in chunks, which it only borrows, with a column for each of the
 // table's fields. changes is nil if all rows are inserts.
 func (in Input) Rows(

@@ -5,7 +5,6 @@ import (
 	"io"
 
 	"lakeio/native/internal/columnar"
-	"lakeio/native/internal/definition"
 	"lakeio/native/internal/keys"
 	"lakeio/native/internal/merge"
 	"lakeio/native/internal/offheap"
@@ -24,7 +23,7 @@ func (w *Writer) route(arena *offheap.Arena) (map[place][]columnar.Pick, error) 
 	scratch := w.output.Budget.NewArena()
 	defer scratch.Release()
 	err := w.output.Pool.For(len(routes), func(i int) (err error) {
-		routes[i], err = routeChunk(scratch, w.table, w.target.Buckets, w.buffer[i])
+		routes[i], err = w.routeChunk(scratch, w.buffer[i])
 		return err
 	})
 	if err != nil {
@@ -63,18 +62,19 @@ type chunkRoute struct {
 	counts []int
 }
 
-func routeChunk(arena *offheap.Arena, t *definition.Table, buckets int, b *columnar.Batch) (chunkRoute, error) {
+func (w *Writer) routeChunk(arena *offheap.Arena, b *columnar.Batch) (chunkRoute, error) {
+	t, buckets := w.table, max(1, w.target.Buckets)
 	columns := func(ids []schema.FieldID) []*columnar.Column {
 		return schema.At(b.Columns, schema.Positions(t.Fields, ids))
 	}
 	var r chunkRoute
-	if buckets = max(1, buckets); buckets > 1 {
+	if buckets > 1 {
 		r.slots = keys.Hash(arena, columns(t.HashBy))
 	} else {
 		r.slots = offheap.Cast[uint32](arena.Zeroed(4 * b.Len))
 	}
 	var partitions *columnar.Column
-	if spec := t.Partitioning(); len(spec) > 0 {
+	if spec := w.partitioning; len(spec) > 0 {
 		temporary := arena.Sibling()
 		defer temporary.Release()
 		var err error

@@ -17,6 +17,7 @@ import (
 	"lakeio/native/internal/definition"
 	"lakeio/native/internal/merge"
 	"lakeio/native/internal/parallel"
+	"lakeio/native/internal/partition"
 )
 
 const (
@@ -31,7 +32,10 @@ type Writer struct {
 	table  *definition.Table
 	layout *datafile.Layout
 	spec   *merge.Spec
-	target catalog.File // has the partitioning and the number of buckets
+
+	// target has the partitioning and the number of buckets, and the partition if that is fixed.
+	target       catalog.File
+	partitioning partition.Spec
 
 	// direct takes the rows of a table with only one place, and no order to establish.
 	direct *datafile.RunWriter
@@ -54,13 +58,20 @@ func New(output *datafile.Output, t *definition.Table, version catalog.Definitio
 		target: catalog.File{
 			Partitioning: catalog.PartitioningID(len(t.Partitionings) - 1), Buckets: buckets, DefinitionVersion: version,
 		},
-		spill:   &datafile.Spill{Resources: output.Resources},
-		spilled: map[place][]datafile.Source{},
+		partitioning: t.Partitioning(),
+		spill:        &datafile.Spill{Resources: output.Resources},
+		spilled:      map[place][]datafile.Source{},
 	}
 	if !t.Keyed() && buckets <= 1 && len(t.Partitioning()) == 0 {
 		w.direct = output.NewRun(w.layout, w.target)
 	}
 	return w
+}
+
+// Within puts all rows in the partition of a file, whatever the table's partitioning is now.
+func (w *Writer) Within(file *catalog.File) {
+	w.target.Partitioning, w.target.Partition = file.Partitioning, file.Partition
+	w.partitioning, w.direct = nil, nil
 }
 
 // Add takes input rows, which it only borrows. changes is nil if all are inserts.
@@ -163,7 +174,9 @@ func (w *Writer) writePlaces(ctx context.Context) ([][]catalog.File, error) {
 			return nil, err
 		}
 		target := w.target
-		target.Partition, target.Bucket = []byte(p.partition), p.bucket
+		if target.Bucket = p.bucket; len(w.partitioning) > 0 {
+			target.Partition = []byte(p.partition)
+		}
 		return w.output.WriteRun(w.layout, target, states)
 	})
 	return runs, err

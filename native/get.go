@@ -1,0 +1,70 @@
+package lakeio
+
+import (
+	"context"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"lakeio/native/internal/columnar"
+	"lakeio/native/internal/datafile"
+	"lakeio/native/internal/definition"
+	"lakeio/native/internal/errs"
+	"lakeio/native/internal/read"
+	"lakeio/native/internal/schema"
+)
+
+// Get plans a read of the merged rows of some keys, each once, in no fixed order. It reads only the
+// pages that may hold them. keys has the columns of the primary key, and may have others of the table.
+func (t *Table) Get(ctx context.Context, keys array.RecordReader, options ScanOptions) (*Scan, error) {
+	return call(ctx, t.lake, func(ctx context.Context) (*Scan, error) {
+		id, def, err := t.resolve(ctx, options.Version)
+		if err != nil {
+			return nil, err
+		}
+		if !def.Keyed() {
+			return nil, errs.New(errs.InvalidInput, "get needs a table with a primary key; scan this one with a filter")
+		}
+		s := &Scan{table: t, snapshot: id}
+		if s.bound, err = options.bind(def.Fields); err != nil {
+			return nil, err
+		}
+		s.query = s.bound.query(t.folder, def.Table)
+		wanted, err := importKeys(ctx, t.folder.Resources, def.Table, keys)
+		if wanted == nil {
+			return s, err
+		}
+		defer wanted.Release()
+		lookup, err := read.NewLookup(def.Table, wanted)
+		if err != nil {
+			return nil, err
+		}
+		listing, err := t.lake.catalog.FilesIn(ctx, t.id(), id, lookup.Partitions)
+		s.splits = s.query.PlanLookup(listing.Files, lookup)
+		return s, err
+	})
+}
+
+// importKeys returns the key columns of all the rows as one batch, or nil if there are none.
+func importKeys(ctx context.Context, r *datafile.Resources, def *definition.Table, rows array.RecordReader) (*columnar.Batch, error) {
+	importer, err := columnar.NewImporter(rows.Schema(), def.Stored)
+	if err != nil {
+		return nil, err
+	}
+	importer = importer.Only(schema.Positions(def.Fields, def.Key))
+	var parts []*columnar.Batch
+	defer func() { columnar.ReleaseAll(parts) }()
+	err = eachRecord(ctx, rows, func(record arrow.RecordBatch) error {
+		return importer.Chunks(r.Budget, r.Pool, record, func(b *columnar.Batch) error {
+			part, err := columnar.Copy(r.Budget, r.Pool, b)
+			if err == nil {
+				parts = append(parts, part)
+			}
+			return err
+		})
+	})
+	if err != nil || len(parts) == 0 {
+		return nil, err
+	}
+	return columnar.Copy(r.Budget, r.Pool, parts...)
+}

@@ -1,0 +1,137 @@
+package read
+
+import (
+	"bytes"
+	"slices"
+	"sort"
+
+	"lakeio/native/internal/columnar"
+	"lakeio/native/internal/definition"
+	"lakeio/native/internal/keys"
+	"lakeio/native/internal/offheap"
+	"lakeio/native/internal/schema"
+)
+
+// KeySet is a Condition that selects the rows of some keys. It lives on Go's heap.
+type KeySet struct {
+	budget    *offheap.Budget
+	fields    []schema.Field
+	positions []int
+
+	data []byte // encoded keys, ascending
+	ends []int
+}
+
+func newKeySet(budget *offheap.Budget, t *definition.Table) *KeySet {
+	return &KeySet{budget: budget, fields: t.Select(t.Key), positions: schema.Positions(t.Fields, t.Key), ends: []int{0}}
+}
+
+// add takes an encoded key that is greater than all before it.
+func (s *KeySet) add(key []byte) {
+	s.data = append(s.data, key...)
+	s.ends = append(s.ends, len(s.data))
+}
+
+func (s *KeySet) len() int { return len(s.ends) - 1 }
+
+func (s *KeySet) at(i int) []byte { return s.data[s.ends[i]:s.ends[i+1]] }
+
+// seek returns the index of the first key from index from that is not less than key.
+func (s *KeySet) seek(from int, key []byte) int {
+	step := 1
+	for from+step <= s.len() && bytes.Compare(s.at(from+step-1), key) < 0 {
+		from, step = from+step, 2*step
+	}
+	return from + sort.Search(min(step-1, s.len()-from), func(i int) bool { return bytes.Compare(s.at(from+i), key) >= 0 })
+}
+
+// Columns implements Condition.
+func (s *KeySet) Columns() []int { return s.positions }
+
+// Match implements Condition, for rows in key order.
+func (s *KeySet) Match(column func(index int) *columnar.Column, _ int, out []byte) {
+	arena := s.budget.NewArena()
+	defer arena.Release()
+	columns := make([]*columnar.Column, len(s.positions))
+	for i, position := range s.positions {
+		columns[i] = column(position)
+	}
+	encoded, err := keys.Encode(arena, columns)
+	if err != nil {
+		panic(err) // a batch that was read is far too small for that
+	}
+	clear(out)
+	for row, at := 0, 0; row < encoded.Len; row++ {
+		if at = s.seek(at, encoded.Value(row)); at == s.len() {
+			return
+		}
+		if bytes.Equal(s.at(at), encoded.Value(row)) {
+			out[row] = 1
+		}
+	}
+}
+
+// MayMatch implements Condition. It bounds the key by its leading columns, up to the first that
+// is not constant.
+func (s *KeySet) MayMatch(stats func(index int) columnar.Stats) bool {
+	arena := s.budget.NewArena()
+	defer arena.Release()
+	var bounds []*columnar.Column
+	for i, position := range s.positions {
+		column := stats(position)
+		// The bounds of a float leave out NaN.
+		if column.Min == nil || column.Max == nil || s.fields[i].Type.IsFloat() {
+			break
+		}
+		bounds = append(bounds, columnar.FromValues(arena, s.fields[i].Type, column.Min, column.Max))
+		if !bytes.Equal(column.Min, column.Max) {
+			break
+		}
+	}
+	if len(bounds) == 0 {
+		return true
+	}
+	encode := keys.EncodePrefix
+	if len(bounds) == len(s.positions) {
+		encode = keys.Encode
+	}
+	encoded, err := encode(arena, bounds)
+	if err != nil {
+		return true
+	}
+	at, upper := s.seek(0, encoded.Value(0)), encoded.Value(1)
+	return at < s.len() && bytes.Compare(s.at(at)[:min(len(upper), len(s.at(at)))], upper) <= 0
+}
+
+// Restrict returns the query with only the rows of the set's keys.
+func (q Query) Restrict(set *KeySet) Query {
+	q.Filter, q.KeyFilter = and(set, q.Filter), and(set, q.KeyFilter)
+	return q
+}
+
+func and(a, b Condition) Condition {
+	if b == nil {
+		return a
+	}
+	return both{a, b}
+}
+
+type both [2]Condition
+
+func (c both) Columns() []int { return union(c[0].Columns(), c[1].Columns()) }
+
+func (c both) MayMatch(stats func(index int) columnar.Stats) bool {
+	return c[0].MayMatch(stats) && c[1].MayMatch(stats)
+}
+
+func (c both) Match(column func(index int) *columnar.Column, rows int, out []byte) {
+	c[0].Match(column, rows, out)
+	if !slices.Contains(out[:rows], 1) {
+		return
+	}
+	second := make([]byte, rows)
+	c[1].Match(column, rows, second)
+	for row, matches := range second {
+		out[row] &= matches
+	}
+}
