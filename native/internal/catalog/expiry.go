@@ -57,7 +57,7 @@ const (
 		COUNT(CASE WHEN time_micros <= $2 THEN 1 END) FROM lakeio_consumers WHERE table_id = $1`
 	selectUntagged = `SELECT id, time_micros, COALESCE(changelog_files, 0) FROM lakeio_snapshots s
 		WHERE table_id = $1 AND id BETWEEN $2 AND $3
-		AND (SELECT 1 FROM lakeio_tags WHERE table_id = $1 AND snapshot_id = s.id LIMIT 1) IS NULL ORDER BY id LIMIT `
+		AND NOT EXISTS (SELECT 1 FROM lakeio_tags WHERE table_id = $1 AND snapshot_id = s.id) ORDER BY id LIMIT `
 	selectNeighbours = `SELECT
 		COALESCE((SELECT id FROM lakeio_snapshots WHERE table_id = $1 AND id < $2 ORDER BY id DESC LIMIT 1), 0),
 		(SELECT id FROM lakeio_snapshots WHERE table_id = $1 AND id > $3 ORDER BY id LIMIT 1)`

@@ -16,7 +16,6 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
-	"lakeio/native/internal/catalog/internal/testdb"
 	"lakeio/native/internal/errs"
 )
 
@@ -278,43 +277,4 @@ func TestAKilledCommitterLeavesNoLockAndNoRows(t *testing.T) {
 		l.commit(stagedAs(l.table, "w", run("again")))
 		require.Equal(t, []string{"again@1.0.0"}, l.layout(Latest))
 	})
-}
-
-const commitsPerWriter = 200
-
-// writeInChild commits as fast as it can.
-func writeInChild(ctx context.Context, uri, table string) error {
-	c, err := Open(ctx, uri, Options{})
-	if err != nil {
-		return err
-	}
-	err = awaitTest()
-	for i := 0; i < commitsPerWriter && err == nil; i++ {
-		id := NewWriteID()
-		if err = c.RegisterWriteLazily(ctx, TableID(table), id); err == nil {
-			_, err = c.Commit(ctx, []StagedWrite{stagedAs(TableID(table), id, run(string(id)))})
-		}
-	}
-	return errors.Join(err, c.Close())
-}
-
-// BenchmarkWriters has processes register and commit one file at a time, all to one table.
-func BenchmarkWriters(b *testing.B) {
-	for name, uri := range map[string]func(testing.TB) string{"sqlite": testdb.SQLite, "postgres": testdb.Postgres} {
-		for _, writers := range []int{1, racers} {
-			b.Run(fmt.Sprintf("%s/%d", name, writers), func(b *testing.B) {
-				l := newLake(b, uri(b))
-				for b.Loop() {
-					b.StopTimer()
-					started := startChildren(b, writers, "write", l.uri, func(int) string { return string(l.table) })
-					b.StartTimer()
-					letGo(b, started)
-					for _, child := range started {
-						require.NoError(b, child.Wait())
-					}
-				}
-				b.ReportMetric(float64(b.N*writers*commitsPerWriter)/b.Elapsed().Seconds(), "commits/s")
-			})
-		}
-	}
 }
