@@ -301,6 +301,10 @@ func (m *model) cacheChanges() {
 	if id == 0 {
 		return
 	}
+	// A changelog may name a data file, and then outlast its rows.
+	if before := m.snapshots[id-1]; before != nil {
+		files = append(files, in("", 0, 1, run(appendPaths(nil, before.files)...))...)
+	}
 	snapshot := m.snapshots[id]
 	stored := must(m.AddChangelog(m.t.Context(), m.table, id, m.register(m.table), files))
 	require.Equal(m.t, snapshot != nil && snapshot.changelog == nil, stored)

@@ -78,6 +78,14 @@ func TestSQLiteIsDurableExceptInALazyTransaction(t *testing.T) {
 	require.Equal(t, full, synchronous(l.durably(), nil))
 }
 
+func TestRegisteringALazyWriteAgainReachesTheLog(t *testing.T) {
+	l := newLake(t, testdb.SQLite(t))
+	require.NoError(t, l.RegisterWriteLazily(t.Context(), l.table, "w"))
+	before := must(os.Stat(l.location + "-wal")).Size()
+	require.NoError(t, l.RegisterWrite(t.Context(), l.table, "w"))
+	require.Greater(t, must(os.Stat(l.location+"-wal")).Size(), before)
+}
+
 func TestSQLiteWritersDoWithoutAQueueThatTheyCannotOpen(t *testing.T) {
 	uri := testdb.SQLite(t)
 	queue := strings.TrimPrefix(uri, "sqlite://") + sqliteDialect.queueSuffix

@@ -23,18 +23,20 @@ type writeRecord struct {
 }
 
 const (
+	// A repeat moves the time, because SQLite does not sync a transaction that changes no byte, and
+	// the first may have been lazy.
 	insertWrite = `INSERT INTO lakeio_writes (table_id, id, state, registered_micros)
 		VALUES ($1, $2, $3, $4) ON CONFLICT (table_id, id) DO UPDATE SET state = CASE
-		WHEN lakeio_writes.state = 'open' THEN excluded.state ELSE lakeio_writes.state END
-		RETURNING state`
+		WHEN lakeio_writes.state = 'open' THEN excluded.state ELSE lakeio_writes.state END,
+		registered_micros = lakeio_writes.registered_micros + 1 RETURNING state`
 	selectWrites = `SELECT id, state, COALESCE(snapshot_id, 0), COALESCE(snapshot_time_micros, 0),
 		COALESCE(snapshot_operation, '') FROM lakeio_writes WHERE table_id = $1 AND id IN`
 	commitWrites = `UPDATE lakeio_writes SET state = 'committed', snapshot_id = $2,
 		snapshot_time_micros = $3, snapshot_operation = $4 WHERE table_id = $1 AND id IN`
 )
 
-// RegisterWrite opens a write, and must succeed before its first upload. Repeating it is harmless
-// while the write is open, and gives errs.Conflict afterwards.
+// RegisterWrite opens a write, and must succeed before its first upload. Repeating it while the
+// write is open is harmless, and makes a lazy registration durable. It gives errs.Conflict afterwards.
 func (c *Catalog) RegisterWrite(ctx context.Context, table TableID, id WriteID) error {
 	return c.register(ctx, c.durably(), table, id)
 }
