@@ -125,9 +125,9 @@ func (e *entries) placeValues(arena *offheap.Arena, leaf *node, c *columnar.Colu
 // spreadOffsets turns the offsets of count values into those of all rows, in place.
 func spreadOffsets(offsets []int32, valid []byte, count int) {
 	ends := offsets[1:][:len(valid)]
-	for i := len(valid) - 1; i >= 0; i-- {
+	for i, ok := range slices.Backward(valid) {
 		ends[i] = offsets[count]
-		count -= int(valid[i])
+		count -= int(ok)
 	}
 }
 
@@ -161,9 +161,9 @@ func spreadWords[T uint8 | uint16 | uint32 | uint64](dst, dense, valid []byte) {
 	to, from := offheap.Cast[T](dst)[:len(valid)], offheap.Cast[T](dense)
 	next := len(from)
 	from = from[:next+1] // a NULL after the last value reads the slack
-	for i := len(valid) - 1; i >= 0; i-- {
-		next -= int(valid[i])
-		to[i] = from[next] * T(valid[i])
+	for i, ok := range slices.Backward(valid) {
+		next -= int(ok)
+		to[i] = from[next] * T(ok)
 	}
 }
 

@@ -31,7 +31,8 @@ func (b *buffer) reserve(n int) {
 		return
 	}
 	arena := b.budget.NewArena()
-	bytes := append(arena.Bytes(len(b.bytes) + n)[:0], b.bytes...)
+	bytes := arena.Bytes(len(b.bytes) + n)[:len(b.bytes)]
+	copy(bytes, b.bytes)
 	b.release()
 	b.arena, b.bytes = arena, bytes
 }

@@ -138,7 +138,8 @@ func (w *chunkWriter) store(page writtenPage, parts ...[]byte) writtenPage {
 		w.arena = w.encoder.budget.NewArena()
 	}
 	page.headerBytes = len(header)
-	page.bytes = append(w.arena.Bytes(len(header) + page.stored)[:0], header...)
+	page.bytes = w.arena.Bytes(len(header) + page.stored)[:len(header)]
+	copy(page.bytes, header)
 	for _, part := range parts {
 		page.bytes = append(page.bytes, part...)
 	}

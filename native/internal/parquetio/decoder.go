@@ -11,6 +11,9 @@ import (
 	"lakeio/native/internal/schema"
 )
 
+// plainDictionary is what older writers call the encodings of a dictionary and of its indexes.
+const plainDictionary format.Encoding = 2
+
 // dictionary is a decoded dictionary page.
 type dictionary struct {
 	values
@@ -82,7 +85,7 @@ func (d *valueDecoder) start(size, count int) (err error) {
 	isInteger := d.physical == format.Int32 || d.physical == format.Int64
 	switch e := d.encoding; {
 	case e == format.Plain:
-	case e == format.RLEDictionary || e == format.PlainDictionary:
+	case e == format.RLEDictionary || e == plainDictionary:
 		d.encoding = format.RLEDictionary
 		if !d.dictionary.loaded || d.src[0] > 32 {
 			return errBadIndex

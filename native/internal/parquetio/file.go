@@ -109,7 +109,7 @@ func (f *File) readFooter(ctx context.Context, o OpenOptions) ([]byte, error) {
 		return nil, errs.New(errs.InvalidInput, "its footer is over %d MiB; rewrite it with larger row groups", MaxFooterBytes>>20)
 	}
 	if want := min(size, length+sealBytes); !f.ours && want > guess {
-		tail = append(make([]byte, want-guess, want), tail...) //nolint:makezero // the zeros are read over next
+		tail = slices.Concat(make([]byte, want-guess), tail)
 		if err := f.file.ReadAt(ctx, tail[:want-guess], size-want); err != nil {
 			return nil, err
 		}

@@ -158,7 +158,7 @@ func (r *pageReader) expand(h *pageHeader, stored *buffer) ([]byte, error) {
 }
 
 func (r *pageReader) loadDictionary(h *pageHeader) error {
-	if h.encoding != format.Plain && h.encoding != format.PlainDictionary {
+	if h.encoding != format.Plain && h.encoding != plainDictionary {
 		return corrupt("a dictionary cannot have the encoding number %d", h.encoding)
 	}
 	if err := r.dictionary.load(r.leaf, &r.page, h.count); err != nil || r.file.ours {
