@@ -177,3 +177,14 @@ func TestVacuumSparesWhatIsUsedOrStillOpen(t *testing.T) {
 		require.Empty(t, must(l.GiveUpWrites(ctx, l.table, 0, false)))
 	})
 }
+
+func TestAChangelogKeepsADataFileThatItNames(t *testing.T) {
+	onBothLakes(t, func(t *testing.T, l *lake) {
+		files := l.commitEach("a", "b")
+		deletion := must(l.apply(Change{Operation: OperationDelete, Remove: files}))
+		require.True(t, must(l.AddChangelog(t.Context(), l.table, deletion.ID, l.register(l.table), files[:1])))
+		require.Equal(t, []string{"b"}, l.expire(Retention{}).Paths)
+		l.commitEach("c")
+		require.Equal(t, []string{"a"}, l.expire(Retention{}).Paths)
+	})
+}
