@@ -26,6 +26,7 @@ from lakeio._lake import Lake, connect
 from lakeio._parquet import read_parquet, write_parquet
 from lakeio._scan import Scan
 from lakeio._table import Table
+from lakeio._transaction import Transaction
 from lakeio._writer import Snapshot, Writer
 
 __all__ = [
@@ -45,6 +46,7 @@ __all__ = [
     "SnapshotExpired",
     "StorageError",
     "Table",
+    "Transaction",
     "Writer",
     "connect",
     "read_parquet",

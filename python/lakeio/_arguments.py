@@ -7,14 +7,21 @@ import numbers
 import operator
 import os
 from collections.abc import Iterable, Mapping
+from datetime import datetime, timedelta, timezone
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import pyarrow as pa
+
 from lakeio._errors import InvalidInput
 
+EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
+
+Filter: TypeAlias = str | dict[str, Any]
 Location: TypeAlias = str | os.PathLike[str]
 Names: TypeAlias = str | Iterable[str]
-Options: TypeAlias = Mapping[str, str | int | bool | os.PathLike[str]]
+OptionValue: TypeAlias = str | int | bool | os.PathLike[str]
+Options: TypeAlias = Mapping[str, OptionValue]
 
 
 def text(value: str) -> bytes:
@@ -31,8 +38,14 @@ def text(value: str) -> bytes:
 
 def request(**fields: object) -> bytes:
     """Encodes a JSON request, leaving out the fields that are None."""
-    present = {key: value for key, value in fields.items() if value is not None}
-    return text(json.dumps(present, ensure_ascii=False, default=_integer))
+    return encode({key: value for key, value in fields.items() if value is not None})
+
+
+def encode(value: object) -> bytes:
+    try:
+        return text(json.dumps(value, ensure_ascii=False, allow_nan=False, default=_integer))
+    except (TypeError, ValueError, RecursionError) as error:
+        raise InvalidInput(f"an argument cannot be spelled as JSON: {error}") from None
 
 
 def _integer(value: Any) -> int:
@@ -40,6 +53,29 @@ def _integer(value: Any) -> int:
         return operator.index(value)
     except TypeError:
         raise InvalidInput(f"expected text or a number, not {type(value).__name__}") from None
+
+
+def instant_micros(time: datetime | None) -> int | None:
+    """Counts from the epoch. A naive time is local, as everywhere in Python."""
+    if time is None:
+        return None
+    given = time.as_py() if isinstance(time, pa.TimestampScalar) else time
+    if not isinstance(given, datetime):
+        raise InvalidInput(f"as_of must be a datetime, not {type(given).__name__}")
+    try:
+        # pandas' subclass has rules of its own for naive times.
+        plain = datetime.combine(given.date(), given.timetz())
+        return span_micros((plain.astimezone() if plain.utcoffset() is None else plain) - EPOCH)
+    except (ValueError, OverflowError) as error:
+        raise InvalidInput(f"as_of is not a usable time: {error}") from None
+
+
+def span_micros(span: timedelta | None) -> int | None:
+    if span is None:
+        return None
+    if not isinstance(span, timedelta):
+        raise InvalidInput(f"older_than must be a timedelta, not {type(span).__name__}")
+    return max(-(2**63), min(span // timedelta(microseconds=1), 2**63 - 1))
 
 
 def name_list(names: Names | None) -> list[str] | None:

@@ -140,15 +140,25 @@ def call_for_handle(name: str, *arguments: object, parent: Handle | None = None)
     return handle
 
 
+def undo(job: Callable[[], object]) -> None:
+    """Runs a clean-up, which may wait for the store. After Ctrl-C it goes on in the background."""
+    if not isinstance(sys.exc_info()[1], KeyboardInterrupt):
+        job()
+        return
+    worker = threading.Thread(target=job, name="lakeio", daemon=True)
+    with suppress(RuntimeError):
+        worker.start()
+        worker.join(_UNWIND_SECONDS)
+
+
 def close_interruptibly(handle: Handle) -> None:
-    """Closes a lake or a writer, which may wait for work in the store, but not after Ctrl-C."""
-    if isinstance(sys.exc_info()[1], KeyboardInterrupt):
-        closer = threading.Thread(target=handle.close, name="lakeio", daemon=True)
-        with suppress(RuntimeError):
-            closer.start()
-            closer.join(_UNWIND_SECONDS)
-    elif not handle.closed:
+    """Closes a lake or a writer."""
+
+    def close() -> None:
         # These two errors mean that there is nothing to close.
         with suppress(InvalidInput, Forked):
             call("close", handle.number)
         handle.closed = True
+
+    if not handle.closed:
+        undo(close)

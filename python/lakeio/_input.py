@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 import pyarrow as pa
@@ -48,7 +48,7 @@ def _is_frame(data: object, package: str) -> bool:
     return isinstance(data, getattr(sys.modules.get(package), "DataFrame", ()))
 
 
-def _reader_of(data: Any) -> pa.RecordBatchReader:
+def reader_of(data: Any) -> pa.RecordBatchReader:
     if isinstance(data, pa.RecordBatchReader):
         return data
     if isinstance(data, Scan):
@@ -97,11 +97,16 @@ def _spell(schema: pa.Schema) -> str:
     return f"({', '.join(columns)})"
 
 
-def send_rows(name: str, target: object, data: Data) -> None:
-    """Calls lakeio_<name>(target, rows), interruptibly."""
+def export_rows(reader: pa.RecordBatchReader) -> _Exported:
+    """Exports rows as a `struct ArrowArrayStream *`."""
+    return _Exported(reader.__arrow_c_stream__(), b"arrow_array_stream")
+
+
+def send_rows(name: str, *target: object, data: Data, through: Callable[..., Any] = invoke) -> Any:
+    """Calls lakeio_<name>(*target, rows), interruptibly."""
     call = Call()
     try:
-        reader = _reader_of(data)
+        reader = reader_of(data)
         runs_user_code = not (
             isinstance(data, pa.Table | pa.RecordBatch)
             or _is_frame(data, "pandas")
@@ -109,8 +114,10 @@ def send_rows(name: str, target: object, data: Data) -> None:
         )
         if runs_user_code:
             reader = _relayed(reader, call)
-        rows = _Exported(reader.__arrow_c_stream__(), b"arrow_array_stream")
-        call.run(lambda: invoke(name, target, rows, token=call.token), calls_back=runs_user_code)
+        rows = export_rows(reader)
+        return call.run(
+            lambda: through(name, *target, rows, token=call.token), calls_back=runs_user_code
+        )
     finally:
         call.close()
 
@@ -122,7 +129,7 @@ def export_schema(source: Any) -> _Exported:
     elif isinstance(source, Scan):
         schema = source.schema
     elif hasattr(source, "__arrow_c_stream__") or _is_frame(source, "pandas"):
-        schema = _reader_of(source).schema
+        schema = reader_of(source).schema
     else:
         try:
             schema = pa.schema(source)

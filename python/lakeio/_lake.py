@@ -17,6 +17,7 @@ from lakeio._call import call, call_for_handle, call_for_json, close_interruptib
 from lakeio._input import ArrowSchema, Data, export_schema
 from lakeio._library import Handle
 from lakeio._table import Table
+from lakeio._transaction import Transaction
 
 
 def connect(
@@ -74,8 +75,19 @@ class Lake:
         """Drops a table and deletes its files."""
         call("table_drop", self._handle.number, text(name))
 
+    def rename_table(self, name: str, new_name: str) -> None:
+        """Gives a table a new name, in any database. Its open objects carry on."""
+        call("table_rename", self._handle.number, text(name), text(new_name))
+
+    def transaction(self) -> Transaction:
+        """Opens a transaction, which gathers writes to several tables into one commit."""
+        return Transaction(self._handle, self.table)
+
     def close(self) -> None:
-        """Closes the lake with its tables, writers and scans. Rows already read stay valid."""
+        """Closes the lake with its tables, writers and scans. Rows already read stay valid.
+
+        It waits for the compaction and expiry that the lake's commits started.
+        """
         close_interruptibly(self._handle)
 
     def __enter__(self) -> Lake:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from lakeio._arguments import (
+    Filter,
     Location,
     Names,
     Options,
@@ -22,7 +23,7 @@ from lakeio._scan import Scan, probe
 def read_parquet(
     uri: Location,
     columns: Names | None = None,
-    filter: str | None = None,
+    filter: Filter | None = None,
     options: Options | None = None,
 ) -> Scan:
     """Scans any Parquet file, local or on S3, in its order. `options` are those of a lake."""
@@ -48,17 +49,18 @@ def write_parquet(
         options=option_texts(options),
         environment=environment(),
     )
-    send_rows("parquet_write", target, data)
+    send_rows("parquet_write", target, data=data)
 
 
 class _FileScan(Scan):
     def __init__(self, **fields: Any) -> None:
         super().__init__(probe("parquet_read", **fields))
-        self._fields = fields
+        self._rows = request(**fields)
+        self._no_columns = request(**{**fields, "columns": []})
 
     def _open(self) -> Stream:
-        return Stream("parquet_read", request(**self._fields))
+        return Stream("parquet_read", self._rows)
 
     def count(self) -> int:
-        stream = Stream("parquet_read", request(**{**self._fields, "columns": []}))
+        stream = Stream("parquet_read", self._no_columns)
         return sum(batch.num_rows for batch in stream.batches())

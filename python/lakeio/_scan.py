@@ -99,6 +99,12 @@ class TableScan(Scan):
         return [_SplitScan(self._schema, self._lake, request(**split)) for split in plan["splits"]]
 
 
+class ChangeScan(TableScan):
+    def splits(self) -> list[Scan]:
+        # Changes have one order.
+        return [self]
+
+
 class _SplitScan(Scan):
     def __init__(self, schema: pa.Schema, lake: Handle, split: bytes) -> None:
         super().__init__(schema)

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from datetime import datetime, timedelta, timezone
+from datetime import datetime, timedelta
 from typing import Any
 
-from lakeio._arguments import request
+from lakeio._arguments import EPOCH, request
 from lakeio._call import call_for_handle, call_for_json, close_interruptibly
 from lakeio._input import Data, send_rows
 from lakeio._library import Handle
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
+FORGET = 4  # LAKEIO_FORGET
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Snapshot:
 
 
 def snapshot_from(reply: dict[str, Any]) -> Snapshot:
-    time = _EPOCH + timedelta(microseconds=reply["time_micros"]) if reply["id"] else None
+    time = EPOCH + timedelta(microseconds=reply["time_micros"]) if reply["id"] else None
     return Snapshot(reply["id"], time, reply["operation"])
 
 
@@ -41,7 +41,7 @@ class Writer:
 
     def write(self, data: Data) -> None:
         """Adds rows. If the table refuses them, the writer drops all its uncommitted rows."""
-        send_rows("writer_write", self._handle.number, data)
+        send_rows("writer_write", self._handle.number, data=data)
 
     def commit(self) -> Snapshot:
         """Publishes the rows added since the last commit. The writer stays open for more."""
@@ -50,6 +50,10 @@ class Writer:
     def close(self) -> None:
         """Discards the rows that are not committed."""
         close_interruptibly(self._handle)
+
+    def _prepare(self) -> Any:
+        """Stages the rows for lakeio_commit. Returns None if there are none."""
+        return call_for_json("writer_prepare", self._handle.number)
 
     def __enter__(self) -> Writer:
         return self
