@@ -22,6 +22,7 @@ public final class FlightsJob {
     config.setString("execution.runtime-mode", "streaming");
     config.setString("execution.checkpointing.interval", "1 s");
     config.setString("restart-strategy.type", "none");
+    config.setString("pipeline.object-reuse", "true");
     // One reader keeps the file's order, which last_value follows.
     config.setString("parallelism.default", "1");
     config.setString("rest.bind-address", "localhost");

@@ -80,20 +80,21 @@ public final class ChildMain {
 
   /** Only some broken uploads raise SIGPIPE: in the others the client sees the FIN first. */
   private static void uploadToBrokenSockets(Path folder) throws Exception {
-    byte[] noise = new byte[1_500_000];
+    // More than a socket buffers, so that the client is still writing.
+    byte[] noise = new byte[6_000_000];
     new Random(1).nextBytes(noise);
     TableDefinition definition = TableDefinition.of(List.of(Field.of("noise", Type.BINARY)));
     ExecutorService threads = Executors.newCachedThreadPool();
     try (FaultyS3 server = new FaultyS3();
         Lake lake = Lake.connect(server.settings(folder));
         Table table = lake.createTable("t", definition)) {
-      for (int i = 0; i < 20; i++) {
+      for (int i = 0; i < 10; i++) {
         Writer writer = table.newWriter();
         writer.column(0).appendBytes(noise, 0, noise.length);
         writer.endRow();
         threads.execute(() -> assertThatThrownBy(writer::commit).isInstanceOf(LakeException.class));
       }
-      System.out.println("broken: " + server.brokenUploads.tryAcquire(80, 1, TimeUnit.MINUTES));
+      System.out.println("broken: " + server.brokenUploads.tryAcquire(40, 1, TimeUnit.MINUTES));
     } finally {
       threads.shutdown();
     }

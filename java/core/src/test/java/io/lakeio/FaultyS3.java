@@ -84,6 +84,10 @@ final class FaultyS3 implements AutoCloseable {
       Matcher header = LENGTH.matcher(request);
       int length = header.find() ? Integer.parseInt(header.group(1)) : 0;
       if (length >= LARGE_UPLOAD) {
+        if (request.contains("100-continue")) {
+          socket.getOutputStream().write("HTTP/1.1 100 Continue\r\n\r\n".getBytes(ISO_8859_1));
+        }
+        in.readNBytes(LARGE_UPLOAD);
         // After a FIN and then a reset, the client's next write raises SIGPIPE.
         socket.shutdownOutput();
         brokenUploads.release();

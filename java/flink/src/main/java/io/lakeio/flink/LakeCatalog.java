@@ -97,22 +97,17 @@ final class LakeCatalog extends TablesOnlyCatalog {
   @Override
   public void dropDatabase(String name, boolean ignoreIfNotExists, boolean cascade)
       throws DatabaseNotExistException, DatabaseNotEmptyException {
-    try {
-      // The default database cannot be dropped, so its tables must outlive the attempt.
-      List<String> tables = name.equals(DEFAULT_DATABASE) ? List.of() : lake.tables(name);
-      if (!cascade && !tables.isEmpty()) {
-        throw new DatabaseNotEmptyException(getName(), name);
-      }
-      tables.forEach(lake::dropTable);
-      lake.dropDatabase(name);
-    } catch (LakeException.NotFound e) {
-      if (databaseExists(name)) {
-        throw e;
-      }
-      if (!ignoreIfNotExists) {
-        throw new DatabaseNotExistException(getName(), name, e);
-      }
+    if (ignoreIfNotExists && !databaseExists(name)) {
+      return;
     }
+    requireDatabase(name);
+    // The default database cannot be dropped, so its tables must outlive the attempt.
+    List<String> tables = name.equals(DEFAULT_DATABASE) ? List.of() : lake.tables(name);
+    if (!cascade && !tables.isEmpty()) {
+      throw new DatabaseNotEmptyException(getName(), name);
+    }
+    tables.forEach(lake::dropTable);
+    lake.dropDatabase(name);
   }
 
   @Override

@@ -14,6 +14,7 @@ final class Brake<T> extends RichMapFunction<T, T> implements CheckpointListener
 
   static final AtomicBoolean RELEASED = new AtomicBoolean();
   static final AtomicLong LAST_CHECKPOINT = new AtomicLong();
+  static final AtomicLong SLOWED_ROWS = new AtomicLong();
 
   private final boolean fails;
   private int checkpointsWithRows;
@@ -24,6 +25,7 @@ final class Brake<T> extends RichMapFunction<T, T> implements CheckpointListener
     this.fails = fails;
     RELEASED.set(false);
     LAST_CHECKPOINT.set(0);
+    SLOWED_ROWS.set(0);
   }
 
   @Override
@@ -31,6 +33,7 @@ final class Brake<T> extends RichMapFunction<T, T> implements CheckpointListener
     if (!RELEASED.get()) {
       Thread.sleep(1);
       rowsSinceCheckpoint++;
+      SLOWED_ROWS.incrementAndGet();
       if (fails
           && checkpointsWithRows >= 3
           && rowsSinceCheckpoint > 5

@@ -10,6 +10,7 @@ import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.apache.flink.api.common.typeinfo.Types;
@@ -75,20 +76,26 @@ class RecoveryTest extends FlinkFixture {
     assertFolded();
   }
 
+  /** Savepoints stage writes but commit nothing, so the restored committer has two to recover. */
   @Test
-  void aRestoreAtAnotherParallelismKeepsSumsAndOrder() throws Exception {
-    configure(CHECKPOINTS);
+  void recoveredWritesCommitFirstAndInOrderAtAnotherParallelism() throws Exception {
     JobClient job = startFolding(3, false).getJobClient().orElseThrow();
-    await("a checkpoint is committed", () -> snapshots("t") > 0);
-    String savepoint =
-        job.stopWithSavepoint(false, folder.toUri().toString(), SavepointFormatType.CANONICAL)
-            .get();
+    await("every key has rows", () -> Brake.SLOWED_ROWS.get() > 4 * KEYS);
+    savepoint(job);
+    long rowsBefore = Brake.SLOWED_ROWS.get();
+    await("every key has more rows", () -> Brake.SLOWED_ROWS.get() > rowsBefore + KEYS);
+    String savepoint = savepoint(job);
+    cancel(job);
+    assertThat(snapshots("t")).isZero();
 
-    configure(CHECKPOINTS, "execution.state-recovery.path=" + savepoint);
+    configure("execution.state-recovery.path=" + savepoint);
     TableResult resumed = startFolding(5, false);
     Brake.RELEASED.set(true);
     resumed.await();
+    assertThat(snapshots("t")).isEqualTo(3);
     assertFolded();
+    assertThat(sql("SELECT latest FROM t /*+ OPTIONS('scan.snapshot-id' = '2') */"))
+        .allMatch(row -> row.<Long>getFieldAs(0) > rowsBefore);
   }
 
   @Test
@@ -96,8 +103,7 @@ class RecoveryTest extends FlinkFixture {
     configure(CHECKPOINTS);
     JobClient job = startFolding(2, false).getJobClient().orElseThrow();
     await("a checkpoint is committed", () -> snapshots("t") > 0);
-    String savepoint =
-        job.triggerSavepoint(folder.toUri().toString(), SavepointFormatType.CANONICAL).get();
+    String savepoint = savepoint(job);
     long atSavepoint = snapshots("t");
     await("later checkpoints are committed", () -> snapshots("t") > atSavepoint + 3);
     cancel(job);
@@ -153,6 +159,20 @@ class RecoveryTest extends FlinkFixture {
     configure("execution.runtime-mode=batch");
     assertThat(sql("SELECT COUNT(*), COUNT(DISTINCT id) FROM copied"))
         .containsExactly(Row.of(ROWS, ROWS));
+  }
+
+  private String savepoint(JobClient job) throws Exception {
+    for (int attempt = 1; ; attempt++) {
+      try {
+        return job.triggerSavepoint(folder.toUri().toString(), SavepointFormatType.CANONICAL).get();
+      } catch (ExecutionException e) {
+        // Rows can flow before the last task has started.
+        if (attempt == 300 || !causes(e).contains("Not all required tasks are currently running")) {
+          throw e;
+        }
+        Thread.sleep(100);
+      }
+    }
   }
 
   private static void cancel(JobClient job) throws Exception {
