@@ -102,6 +102,7 @@ func (t *Table) modify(ctx context.Context, m *modification) (snapshot Snapshot,
 			return err
 		}
 		if len(p.writes) == 0 {
+			m.end(ctx, t, catalog.ErrStale) // no row matches any more
 			snapshot, err = t.latestSnapshot(ctx)
 			return err
 		}

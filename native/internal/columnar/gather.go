@@ -34,6 +34,18 @@ func Gather(arena *offheap.Arena, sources []*Column, picks []Pick) (*Column, err
 	return out, err
 }
 
+// Permute is Gather for all the rows of one column that is not in the cache, and may lack slack. It
+// copies the column first, since a sequential read is far quicker than the gather's own misses.
+func Permute(arena *offheap.Arena, c *Column, picks []Pick) (*Column, error) {
+	scratch := arena.Sibling()
+	defer scratch.Release()
+	cached, err := Concat(scratch, c)
+	if err != nil {
+		return nil, err
+	}
+	return Gather(arena, []*Column{cached}, picks)
+}
+
 // GatherBatch gathers every column, on the idle threads of the pool. sources[c] lists the sources
 // of column c.
 func GatherBatch(budget *offheap.Budget, pool *parallel.Pool, sources [][]*Column, picks []Pick) (*Batch, error) {
@@ -48,25 +60,16 @@ func Build(
 	column func(arena *offheap.Arena, c int) (*Column, error),
 ) (*Batch, error) {
 	out := &Batch{Len: rows, Columns: make([]*Column, columns), Arena: budget.NewArena()}
-	build := func(c int) (err error) {
+	err := pool.ForRows(rows, columns, func(c int) (err error) {
 		out.Columns[c], err = column(out.Arena, c)
 		return err
-	}
-	var err error
-	if rows < minParallelRows {
-		err = parallel.Each(columns, 1, build)
-	} else {
-		err = pool.For(columns, build)
-	}
+	})
 	if err != nil {
 		out.Release()
 		return nil, err
 	}
 	return out, nil
 }
-
-// Below this many rows, waking a thread costs more than it saves.
-const minParallelRows = 2048
 
 // Transpose lists, for each of the first n columns, that column of every batch.
 func Transpose(batches []*Batch, n int) [][]*Column {

@@ -44,7 +44,8 @@ func spillError(dir string, err error) error {
 	return errs.New(errs.Storage, "cannot spill rows to %s: %w; free space there, set spill-dir, or raise memory-limit", dir, err)
 }
 
-// Add writes a stream of states, and closes it. The source is good until the spill is closed.
+// Add writes a stream of states, and closes it. The source can be opened once, until the spill is
+// closed.
 func (s *Spill) Add(ctx context.Context, fields []schema.Field, states columnar.Stream) (Source, error) {
 	defer states.Close()
 	file, err := s.take()
@@ -82,7 +83,11 @@ func (s *Spill) Add(ctx context.Context, fields []schema.Field, states columnar.
 	return Source{
 		Memory: s.memoryToRead([]catalog.File{meta}, false),
 		Open: func() (columnar.Stream, error) {
-			return s.decode(ctx, part, "a spill file in "+part.dir, &meta, Projection{Fields: fields})
+			stream, err := s.decode(ctx, part, "a spill file in "+part.dir, &meta, Projection{Fields: fields})
+			if err != nil {
+				return nil, err
+			}
+			return columnar.Finally(stream, func() { freeRange(file.File, start, summary.Bytes) }), nil
 		},
 	}, nil
 }

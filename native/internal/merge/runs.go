@@ -183,11 +183,7 @@ func (m *merger) mergeWindow() {
 		}
 		start := len(m.entries)
 		m.entries = slices.Grow(m.entries, c.end-c.next)[:start+c.end-c.next]
-		stretch, pick := m.entries[start:], columnar.Pick{Source: uint32(c.source), Row: uint32(c.next)}
-		for i := range stretch {
-			stretch[i].Pick = pick
-			pick.Row++
-		}
+		Stretch{uint32(c.source), uint32(c.next), uint32(c.end)}.fill(m.entries[start:])
 		m.bounds = append(m.bounds, len(m.entries))
 		m.bytes += c.batch.Size(c.next, c.end)
 		c.next = c.end

@@ -18,8 +18,8 @@ const (
 	smallRegion = 1 << 20
 	largeRegion = 16 << 20
 
-	// Empty regions stay mapped up to this size and for this long.
-	maxIdleBytes = 256 << 20
+	// Empty regions stay mapped up to this size, until they have not been needed for this long.
+	maxIdleBytes = 512 << 20
 	maxIdleTime  = 2 * time.Second
 )
 
@@ -44,6 +44,7 @@ type heap struct {
 	small, large []*region
 	inUse, idle  int
 	trimmer      *time.Timer
+	unneeded     int // the least that idle has been since the trimmer was set
 }
 
 var global heap
@@ -80,6 +81,7 @@ func (h *heap) allocate(size int) block {
 	r := (*regions)[at]
 	if r.empty() {
 		h.idle -= len(r.bytes)
+		h.unneeded = min(h.unneeded, h.idle)
 	}
 	h.inUse += size
 	return block{r, r.take(size)}
@@ -96,8 +98,12 @@ func (h *heap) release(blocks []block) {
 		}
 	}
 	h.unmapIdle(maxIdleBytes)
+	h.scheduleTrim()
+}
+
+func (h *heap) scheduleTrim() {
 	if h.idle > 0 && h.trimmer == nil {
-		h.trimmer = time.AfterFunc(maxIdleTime, h.trim)
+		h.trimmer, h.unneeded = time.AfterFunc(maxIdleTime, h.trim), h.idle
 	}
 }
 
@@ -105,7 +111,8 @@ func (h *heap) trim() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.trimmer = nil
-	h.unmapIdle(0)
+	h.unmapIdle(max(0, h.idle-h.unneeded))
+	h.scheduleTrim()
 }
 
 // unmapIdle unmaps empty regions, newest first, until at most keep bytes are idle.

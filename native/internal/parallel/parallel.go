@@ -65,6 +65,15 @@ func (p *Pool) For(n int, fn func(i int) error) error {
 	return run(n, helpers, fn, p.Busy)
 }
 
+// ForRows is For over a batch of the given number of rows. For a small one, waking a thread would
+// cost more than it saves.
+func (p *Pool) ForRows(rows, n int, fn func(i int) error) error {
+	if rows < 2048 {
+		return Each(n, 1, fn)
+	}
+	return p.For(n, fn)
+}
+
 // Each is For with a fixed number of workers. It is for work that mostly waits, and for coarse
 // work that calls Busy itself.
 func Each(n, workers int, fn func(i int) error) error {

@@ -3,6 +3,7 @@ package write
 import (
 	"bytes"
 	"io"
+	"slices"
 
 	"lakeio/native/internal/columnar"
 	"lakeio/native/internal/keys"
@@ -17,57 +18,78 @@ type place struct {
 	bucket    int
 }
 
-// route lists, for each place, its rows of the buffer in arrival order. The lists are in the arena.
-func (w *Writer) route(arena *offheap.Arena) (map[place][]columnar.Pick, error) {
-	routes := make([]chunkRoute, len(w.buffer))
-	scratch := w.output.Budget.NewArena()
+// store copies a batch into the buffer, grouped by place, and each group in key order.
+//
+// Sorting each batch while it is in the cache leaves only a merge for the end, whose gather reads
+// every batch front to back. One sort of the whole buffer would miss the cache twice for each value.
+func (w *Writer) store(b *columnar.Batch) error {
+	budget, pool := w.output.Budget, w.output.Pool
+	scratch := budget.NewArena()
 	defer scratch.Release()
-	err := w.output.Pool.For(len(routes), func(i int) (err error) {
-		routes[i], err = w.routeChunk(scratch, w.buffer[i])
+	r, err := w.route(scratch, b)
+	if err != nil {
 		return err
+	}
+	starts := make([]int, len(r.places)+1)
+	for slot, count := range r.counts {
+		starts[slot+1] = starts[slot] + count
+	}
+	entries, next := offheap.Make[keys.Entry](scratch, b.Len), slices.Clone(starts)
+	for row, slot := range r.slots {
+		entries[next[slot]].Pick = columnar.Pick{Row: uint32(row)}
+		next[slot]++
+	}
+	if w.table.Keyed() {
+		if err := w.sort(scratch, b, entries, starts); err != nil {
+			return err
+		}
+	}
+	picks := offheap.Make[columnar.Pick](scratch, b.Len)
+	for i, e := range entries {
+		picks[i] = e.Pick
+	}
+	stored, err := columnar.Build(budget, pool, b.Len, len(b.Columns), func(arena *offheap.Arena, c int) (*columnar.Column, error) {
+		return columnar.Permute(arena, b.Columns[c], picks)
 	})
 	if err != nil {
-		return nil, err
+		return err
 	}
-	totals := map[place]int{}
-	for _, r := range routes {
-		for slot, p := range r.places {
-			totals[p] += r.counts[slot]
-		}
+	for slot, p := range r.places {
+		stretch := merge.Stretch{Source: uint32(len(w.buffer)), From: uint32(starts[slot]), To: uint32(starts[slot+1])}
+		w.stretches[p] = append(w.stretches[p], stretch)
 	}
-	all := offheap.Make[columnar.Pick](arena, w.rows)
-	picks := make(map[place][]columnar.Pick, len(totals))
-	for p, total := range totals {
-		picks[p], all = all[:0:total], all[total:]
-	}
-	for source, r := range routes {
-		lists := make([][]columnar.Pick, len(r.places))
-		for slot, p := range r.places {
-			lists[slot] = picks[p]
-		}
-		for row, slot := range r.slots {
-			lists[slot] = append(lists[slot], columnar.Pick{Source: uint32(source), Row: uint32(row)})
-		}
-		for slot, p := range r.places {
-			picks[p] = lists[slot]
-		}
-	}
-	return picks, nil
+	w.buffer = append(w.buffer, stored)
+	w.bytes += stored.Arena.Size() + int64(b.Len*rowOverhead+len(b.Columns)*columnOverhead+len(r.places)*stretchOverhead)
+	return nil
 }
 
-// chunkRoute says where the rows of one batch go: row i to places[slots[i]].
-type chunkRoute struct {
+// sort orders each group of entries by key.
+func (w *Writer) sort(scratch *offheap.Arena, b *columnar.Batch, entries []keys.Entry, starts []int) error {
+	encoded, err := keys.Encode(scratch, schema.At(b.Columns, w.layout.Key))
+	if err != nil {
+		return err
+	}
+	spare := offheap.Make[keys.Entry](scratch, b.Len)
+	return w.output.Pool.ForRows(b.Len, len(starts)-1, func(i int) error {
+		sorter := keys.Sorter{Keys: []*columnar.Column{encoded}}
+		sorter.Sort(entries[starts[i]:starts[i+1]], spare[starts[i]:starts[i+1]])
+		return nil
+	})
+}
+
+// route says where the rows of one batch go: row i to places[slots[i]].
+type route struct {
 	slots  []uint32
 	places []place
 	counts []int
 }
 
-func (w *Writer) routeChunk(arena *offheap.Arena, b *columnar.Batch) (chunkRoute, error) {
+func (w *Writer) route(arena *offheap.Arena, b *columnar.Batch) (route, error) {
 	t, buckets := w.table, max(1, w.target.Buckets)
 	columns := func(ids []schema.FieldID) []*columnar.Column {
 		return schema.At(b.Columns, schema.Positions(t.Fields, ids))
 	}
-	var r chunkRoute
+	var r route
 	if buckets > 1 {
 		r.slots = keys.Hash(arena, columns(t.HashBy))
 	} else {
@@ -107,34 +129,31 @@ func (w *Writer) routeChunk(arena *offheap.Arena, b *columnar.Batch) (chunkRoute
 	return r, nil
 }
 
-// arrange returns a function that streams rows of the buffer as a run: sorted and folded in a keyed
-// table, and otherwise in arrival order.
-func (w *Writer) arrange() (func([]columnar.Pick) columnar.Stream, error) {
+// arrange returns a function that streams stretches of the buffer as a run: merged and folded in a
+// keyed table, and otherwise in arrival order.
+func (w *Writer) arrange() (func([]merge.Stretch) columnar.Stream, error) {
 	if len(w.buffer) == 0 {
 		return nil, nil
 	}
 	if w.table.Keyed() {
-		unsorted, err := merge.NewUnsorted(w.spec, w.buffer)
-		return unsorted.Run, err
+		buffered, err := merge.NewBuffered(w.spec, w.buffer)
+		return buffered.Run, err
 	}
-	sources, step := columnar.Transpose(w.buffer, len(w.table.Fields)), merge.RowsPerBatch(w.buffer)
-	return func(picks []columnar.Pick) columnar.Stream { return &gathered{w, sources, picks, step} }, nil
+	return func(stretches []merge.Stretch) columnar.Stream { return &inOrder{w.buffer, stretches} }, nil
 }
 
-type gathered struct {
-	writer  *Writer
-	sources [][]*columnar.Column
-	picks   []columnar.Pick
-	step    int
+type inOrder struct {
+	buffer    []*columnar.Batch
+	stretches []merge.Stretch
 }
 
-func (g *gathered) Next() (*columnar.Batch, error) {
-	if len(g.picks) == 0 {
+func (o *inOrder) Next() (*columnar.Batch, error) {
+	if len(o.stretches) == 0 {
 		return nil, io.EOF
 	}
-	picks := g.picks[:min(g.step, len(g.picks))]
-	g.picks = g.picks[len(picks):]
-	return columnar.GatherBatch(g.writer.output.Budget, g.writer.output.Pool, g.sources, picks)
+	s := o.stretches[0]
+	o.stretches = o.stretches[1:]
+	return o.buffer[s.Source].Slice(int(s.From), int(s.To)), nil
 }
 
-func (*gathered) Close() {}
+func (*inOrder) Close() {}

@@ -1,7 +1,7 @@
 // Package write turns rows in arrival order into one run for each bucket that they touch.
 //
-// Rows are copied into a buffer. When that outgrows its share of the memory limit, each bucket's
-// rows are sorted and spilled to local disk. At the end a bucket's spills and the rest of its rows
+// Batches are sorted as they are copied into a buffer. When that outgrows its share of the memory
+// limit, each bucket's rows are merged and spilled to local disk. At the end a bucket's spills and the rest of its rows
 // are merged and encoded, while earlier buckets upload.
 package write
 
@@ -21,9 +21,10 @@ import (
 )
 
 const (
-	// What a buffered row will need for routing and sorting, and a buffered column on Go's heap.
-	rowOverhead    = 28
-	columnOverhead = 256
+	// What a buffered row will need for the merge, and what a column and a stretch take on Go's heap.
+	rowOverhead     = 16
+	stretchOverhead = 32
+	columnOverhead  = 256
 )
 
 // Writer makes the runs of one write. It is for one goroutine at a time.
@@ -40,9 +41,9 @@ type Writer struct {
 	// direct takes the rows of a table with only one place, and no order to establish.
 	direct *datafile.RunWriter
 
-	buffer []*columnar.Batch
-	rows   int
-	bytes  int64
+	buffer    []*columnar.Batch
+	stretches map[place][]merge.Stretch // of the buffer, in arrival order
+	bytes     int64
 
 	spill   *datafile.Spill
 	spilled map[place][]datafile.Source
@@ -59,6 +60,7 @@ func New(output *datafile.Output, t *definition.Table, version catalog.Definitio
 			Partitioning: catalog.PartitioningID(len(t.Partitionings) - 1), Buckets: buckets, DefinitionVersion: version,
 		},
 		partitioning: t.Partitioning(),
+		stretches:    map[place][]merge.Stretch{},
 		spill:        &datafile.Spill{Resources: output.Resources},
 		spilled:      map[place][]datafile.Source{},
 	}
@@ -94,13 +96,9 @@ func (w *Writer) AddStates(ctx context.Context, states *columnar.Batch) error {
 		return w.direct.Write(states)
 	}
 	budget := w.output.Budget
-	owned, err := columnar.Copy(budget, w.output.Pool, states)
-	if err != nil {
+	if err := w.store(states); err != nil {
 		return err
 	}
-	w.buffer, w.rows = append(w.buffer, owned), w.rows+owned.Len
-	w.bytes += owned.Arena.Size() + int64(owned.Len*rowOverhead+len(owned.Columns)*columnOverhead)
-
 	// Others may share the budget. When they leave little, a writer spills early, but not so
 	// early that its spills are tiny.
 	if limit := budget.Limit(); w.bytes > limit/4*3 || budget.Free() < limit/8 && w.bytes > limit/16 {
@@ -123,17 +121,11 @@ func (w *Writer) spillBuffer(ctx context.Context) error {
 // calls work with the run of the buffered rows, or nil. It returns the places with their results.
 func drain[T any](w *Writer, more []place, work func(p place, buffered columnar.Stream) (T, error)) ([]place, []T, error) {
 	defer w.release()
-	arena := w.output.Budget.NewArena()
-	defer arena.Release()
-	picks, err := w.route(arena)
-	if err != nil {
-		return nil, nil, err
-	}
 	run, err := w.arrange()
 	if err != nil {
 		return nil, nil, err
 	}
-	places := slices.AppendSeq(more, maps.Keys(picks))
+	places := slices.AppendSeq(more, maps.Keys(w.stretches))
 	slices.SortFunc(places, func(a, b place) int { return cmp.Or(cmp.Compare(a.partition, b.partition), a.bucket-b.bucket) })
 	places = slices.Compact(places)
 	results := make([]T, len(places))
@@ -141,7 +133,7 @@ func drain[T any](w *Writer, more []place, work func(p place, buffered columnar.
 	return places, results, parallel.Each(len(places), pool.Threads(), func(i int) error {
 		return pool.Busy(func() (err error) {
 			var buffered columnar.Stream
-			if rows := picks[places[i]]; rows != nil {
+			if rows := w.stretches[places[i]]; rows != nil {
 				buffered = run(rows)
 				defer buffered.Close()
 			}
@@ -202,7 +194,8 @@ func (w *Writer) combine(ctx context.Context, sources []datafile.Source, buffere
 
 func (w *Writer) release() {
 	columnar.ReleaseAll(w.buffer)
-	w.buffer, w.rows, w.bytes = nil, 0, 0
+	w.buffer, w.bytes = nil, 0
+	clear(w.stretches)
 }
 
 // Close frees the writer's memory and spills. Its files are the output's to keep or delete.

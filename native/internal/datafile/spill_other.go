@@ -1,0 +1,7 @@
+//go:build !linux
+
+package datafile
+
+import "os"
+
+func freeRange(*os.File, int64, int64) {}
