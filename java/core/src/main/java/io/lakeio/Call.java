@@ -4,7 +4,7 @@ import java.util.function.LongToIntFunction;
 
 /** One call into the library: the memory of its arguments, its cancel token and its error. */
 final class Call extends Memory {
-  static final int CONTEXT_WORDS = 256;
+  private static final int CONTEXT_WORDS = 256;
 
   private Token token;
   private long out;
@@ -29,12 +29,8 @@ final class Call extends Memory {
     long context = words(fields);
     int code = token.interruptibly(() -> function.applyAsInt(context));
     if (code != LakeException.OK) {
-      throw failure(code, context);
+      throw LakeException.of(code, readText(context + Long.BYTES));
     }
-  }
-
-  static LakeException failure(int code, long context) {
-    return LakeException.of(code, readText(context + Long.BYTES));
   }
 
   long runForLong(LongToIntFunction function) {

@@ -29,13 +29,10 @@ final class Handle implements AutoCloseable {
     if (closed.getAndSet(true)) {
       return;
     }
-    try (Memory memory = new Memory()) {
-      long context = memory.zeros(Call.CONTEXT_WORDS);
-      int code = Native.close(value, context);
-      // A table or a writer is already gone if its lake was closed first.
-      if (code != LakeException.OK && code != LakeException.INVALID_INPUT) {
-        throw Call.failure(code, context);
-      }
+    try (Call call = new Call()) {
+      call.run(c -> Native.close(value, c));
+    } catch (LakeException.InvalidInput | LakeException.Cancelled alreadyClosed) {
+      // Either its lake was closed first, or an interrupt cut short the wait for a compaction.
     }
   }
 }

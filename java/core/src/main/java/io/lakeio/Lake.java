@@ -150,7 +150,10 @@ public final class Lake implements AutoCloseable {
         split, (json, out, c) -> Native.splitRead(handle.get(), json, skipRows, out, c));
   }
 
-  /** Cancels running calls, closes the lake's tables and writers, and makes its streams fail. */
+  /**
+   * Cancels running calls, closes the lake's tables and writers, and makes its streams fail. It
+   * waits for a background compaction, unless the thread is interrupted.
+   */
   @Override
   public void close() {
     handle.close();

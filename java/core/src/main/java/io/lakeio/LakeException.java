@@ -5,7 +5,6 @@ public abstract class LakeException extends RuntimeException {
   private static final long serialVersionUID = 1L;
 
   static final int OK = 0;
-  static final int INVALID_INPUT = 1;
 
   private LakeException(String message) {
     super(message);
@@ -14,7 +13,7 @@ public abstract class LakeException extends RuntimeException {
   /** Maps {@code enum lakeio_code}. */
   static LakeException of(int code, String message) {
     switch (code) {
-      case INVALID_INPUT:
+      case 1:
         return new InvalidInput(message);
       case 2:
         return new NotFound(message);

@@ -38,7 +38,9 @@ public final class Table implements AutoCloseable {
     return inspect("{\"what\": \"snapshots\"}");
   }
 
-  /** Streams the latest snapshot's files: path, rows, bytes, bucket, run and snapshot. */
+  /**
+   * Streams the latest snapshot's files: path, rows, bytes, bucket, run, snapshot and partition.
+   */
   public BatchStream files() {
     return inspect("{\"what\": \"files\"}");
   }

@@ -32,7 +32,7 @@ public final class TableInfo {
     return json.get("snapshot").getAsLong();
   }
 
-  /** The number of hash buckets; 0 for a keyless table. */
+  /** The number of hash buckets; 0 if the rows are unordered. */
   public int buckets() {
     return json.get("buckets").getAsInt();
   }

@@ -86,6 +86,16 @@ class ClosingTest extends LakeFixture {
   }
 
   @Test
+  void anInterruptedThreadStillCloses() {
+    long handles = LibraryInfo.get().handles();
+    createOrders(1);
+    Thread.currentThread().interrupt();
+    lake.close();
+    assertThat(Thread.interrupted()).isTrue();
+    assertThat(LibraryInfo.get().handles()).isEqualTo(handles - 1);
+  }
+
+  @Test
   void anInterruptedWriterCommitsNothing() {
     Table table = createOrders();
     try (Writer writer = table.newWriter()) {

@@ -17,13 +17,13 @@ final class BucketPartitioner extends StreamPartitioner<RowData> {
   private static final long serialVersionUID = 1L;
 
   private final List<Field> columns;
-  private final List<String> primaryKey;
+  private final List<String> bucketKey;
   private final int buckets;
   private transient KeyHash keyHash;
 
-  BucketPartitioner(List<Field> columns, List<String> primaryKey, int buckets) {
+  BucketPartitioner(List<Field> columns, List<String> bucketKey, int buckets) {
     this.columns = columns;
-    this.primaryKey = primaryKey;
+    this.bucketKey = bucketKey;
     this.buckets = buckets;
   }
 
@@ -40,7 +40,7 @@ final class BucketPartitioner extends StreamPartitioner<RowData> {
   @Override
   public void setup(int channels) {
     super.setup(channels);
-    keyHash = new KeyHash(columns, primaryKey);
+    keyHash = new KeyHash(columns, bucketKey);
   }
 
   @Override
@@ -50,7 +50,7 @@ final class BucketPartitioner extends StreamPartitioner<RowData> {
 
   @Override
   public StreamPartitioner<RowData> copy() {
-    return new BucketPartitioner(columns, primaryKey, buckets);
+    return new BucketPartitioner(columns, bucketKey, buckets);
   }
 
   /** After a rescale, any writer may own a key that an unaligned checkpoint caught in flight. */

@@ -33,13 +33,11 @@ final class CatalogTables {
     if (table.getDistribution().isPresent()) {
       throw unsupported("DISTRIBUTED; a keyed table takes the option 'bucket'");
     }
-    if (table.isPartitioned()) {
-      throw unsupported("PARTITIONED BY");
-    }
     List<Field> columns =
         schema.getColumns().stream().map(CatalogTables::toField).collect(toList());
     return TableDefinition.of(columns)
         .withPrimaryKey(schema.getPrimaryKey().map(UniqueConstraint::getColumns).orElse(List.of()))
+        .withPartitionBy(table.getPartitionKeys())
         .withOptions(table.getOptions())
         .withComment(Objects.requireNonNullElse(table.getComment(), ""));
   }
@@ -62,7 +60,10 @@ final class CatalogTables {
     if (!table.primaryKey().isEmpty()) {
       schema.primaryKey(table.primaryKey());
     }
+    // Flink has no notation for a transform, such as day(ts), and need not know of it.
+    List<String> names = table.columns().stream().map(Field::name).collect(toList());
     return CatalogTable.newBuilder()
+        .partitionKeys(table.partitionBy().stream().filter(names::contains).collect(toList()))
         .schema(schema.build())
         .comment(table.comment().isEmpty() ? null : table.comment())
         .options(table.options())

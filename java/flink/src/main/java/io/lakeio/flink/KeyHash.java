@@ -24,13 +24,13 @@ final class KeyHash {
   private final byte[] digitBytes = new byte[Long.BYTES];
   private final ByteBuffer digits = ByteBuffer.wrap(digitBytes);
 
-  KeyHash(List<Field> columns, List<String> primaryKey) {
+  KeyHash(List<Field> columns, List<String> bucketKey) {
     List<String> names = columns.stream().map(Field::name).collect(toList());
-    positions = primaryKey.stream().mapToInt(names::indexOf).toArray();
+    positions = bucketKey.stream().mapToInt(names::indexOf).toArray();
     types = Arrays.stream(positions).mapToObj(i -> columns.get(i).type()).toArray(Type[]::new);
   }
 
-  /** Passes over a NULL, which the writer refuses by its column's name. */
+  /** Passes over a NULL. In a primary key, the writer refuses it by its column's name. */
   int hash(RowData row) {
     int hash = 0;
     for (int i = 0; i < positions.length; i++) {

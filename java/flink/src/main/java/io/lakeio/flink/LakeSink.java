@@ -1,7 +1,11 @@
 package io.lakeio.flink;
 
+import static java.util.stream.Collectors.toList;
+
 import io.lakeio.Field;
+import io.lakeio.TableDefinition;
 import io.lakeio.TableInfo;
+import java.util.Arrays;
 import java.util.List;
 import org.apache.flink.api.connector.sink2.Committer;
 import org.apache.flink.api.connector.sink2.CommitterInitContext;
@@ -37,7 +41,7 @@ final class LakeSink
   private final LakeSettings settings;
   private final String table;
   private final List<Field> columns;
-  private final List<String> primaryKey;
+  private final List<String> bucketKey;
   private final int buckets;
   private final String mergeEngine;
 
@@ -45,21 +49,29 @@ final class LakeSink
     this.settings = settings;
     this.table = table.name();
     this.columns = table.definition().columns();
-    this.primaryKey = table.definition().primaryKey();
+    this.bucketKey = bucketKey(table.definition());
     this.buckets = table.buckets();
     this.mergeEngine = table.mergeEngine();
   }
 
+  /** The columns within whose values the rows keep their order. */
+  private static List<String> bucketKey(TableDefinition table) {
+    String option = table.options().get("bucket-key");
+    return option == null
+        ? table.primaryKey()
+        : Arrays.stream(option.split(",", -1)).map(String::strip).collect(toList());
+  }
+
   @Override
   public DataStream<RowData> addPreWriteTopology(DataStream<RowData> rows) {
-    if (primaryKey.isEmpty()) {
+    if (buckets == 0) {
       return rows;
     }
-    if (!mergeEngine.equals("deduplicate")) {
+    if (!mergeEngine.isEmpty() && !mergeEngine.equals("deduplicate")) {
       refuseMaterializer(rows.getTransformation());
     }
     // DataStream.partitionCustom would rule out unaligned checkpoints for the whole job.
-    BucketPartitioner partitioner = new BucketPartitioner(columns, primaryKey, buckets);
+    BucketPartitioner partitioner = new BucketPartitioner(columns, bucketKey, buckets);
     return new DataStream<>(
         rows.getExecutionEnvironment(),
         new PartitionTransformation<>(rows.getTransformation(), partitioner));

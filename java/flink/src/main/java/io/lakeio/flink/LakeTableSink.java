@@ -1,13 +1,15 @@
 package io.lakeio.flink;
 
 import io.lakeio.TableInfo;
+import java.util.Map;
 import org.apache.flink.table.connector.ChangelogMode;
 import org.apache.flink.table.connector.sink.DynamicTableSink;
 import org.apache.flink.table.connector.sink.SinkV2Provider;
+import org.apache.flink.table.connector.sink.abilities.SupportsPartitioning;
 import org.apache.flink.types.RowKind;
 
 /** Tells the planner which changes a table takes. */
-final class LakeTableSink implements DynamicTableSink {
+final class LakeTableSink implements DynamicTableSink, SupportsPartitioning {
   private final LakeSettings settings;
   private final TableInfo table;
 
@@ -35,6 +37,10 @@ final class LakeTableSink implements DynamicTableSink {
         .addContainedKind(RowKind.DELETE)
         .build();
   }
+
+  /** The planner also puts these values into the rows, which is where the core looks. */
+  @Override
+  public void applyStaticPartition(Map<String, String> partition) {}
 
   @Override
   public SinkRuntimeProvider getSinkRuntimeProvider(Context context) {

@@ -63,7 +63,6 @@ class CatalogTest extends FlinkFixture {
     assertRefused("CREATE TABLE u (a INT, b AS a + 1)", "support computed columns");
     assertRefused("CREATE TABLE u (a INT, b INT METADATA)", "support METADATA columns");
     assertRefused("CREATE TABLE u (a TIMESTAMP(3), WATERMARK FOR a AS a)", "support WATERMARK");
-    assertRefused("CREATE TABLE u (a INT, b INT) PARTITIONED BY (a)", "support PARTITIONED BY");
     assertRefused("CREATE TABLE u (a INT) DISTRIBUTED BY (a)", "support DISTRIBUTED");
     assertRefused("CREATE TABLE u AS SELECT INTERVAL '1' DAY AS pause", "INTERVAL", "column pause");
     assertRefused("CREATE VIEW u AS SELECT 1", "support CREATE VIEW");

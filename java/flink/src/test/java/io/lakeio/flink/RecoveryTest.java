@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.toList;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.lakeio.TableDefinition;
 import io.lakeio.Writer;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -79,6 +80,13 @@ class RecoveryTest extends FlinkFixture {
   /** Savepoints stage writes but commit nothing, so the restored committer has two to recover. */
   @Test
   void recoveredWritesCommitFirstAndInOrderAtAnotherParallelism() throws Exception {
+    // Compactions would take snapshot numbers too.
+    TableDefinition definition = lake.table("t").describe().definition();
+    Map<String, String> options = new HashMap<>(definition.options());
+    options.put("write-only", "true");
+    lake.dropTable("t");
+    lake.createTable("t", definition.withOptions(options));
+
     JobClient job = startFolding(3, false).getJobClient().orElseThrow();
     await("every key has rows", () -> Brake.SLOWED_ROWS.get() > 4 * KEYS);
     savepoint(job);

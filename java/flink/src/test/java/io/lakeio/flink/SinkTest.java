@@ -1,8 +1,12 @@
 package io.lakeio.flink;
 
+import static java.util.stream.Collectors.groupingBy;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.lakeio.Field;
+import io.lakeio.TableDefinition;
+import io.lakeio.Type;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
@@ -101,6 +105,41 @@ class SinkTest extends FlinkFixture {
     changes(Row.of(2, 2));
     assertRefused("INSERT INTO t SELECT * FROM changes", "doesn't support consuming update");
     assertThat(sql("SELECT * FROM t")).containsExactly(Row.of(1, 1), Row.of(1, 1));
+  }
+
+  @Test
+  void partitionsAreDeclaredWrittenAndRead() {
+    sql(
+        "CREATE TABLE t (id INT, city STRING, v INT, PRIMARY KEY (id, city) NOT ENFORCED)"
+            + " PARTITIONED BY (city)");
+    assertThat(lake.table("t").describe().definition().partitionBy()).containsExactly("city");
+    sql("INSERT INTO t VALUES (1, 'Oslo', 1), (1, 'a/b', 2)");
+    sql("INSERT INTO t PARTITION (city = 'Oslo') VALUES (1, 3)");
+    assertThat(sql("SELECT * FROM t WHERE city <> 'Rome'"))
+        .containsExactlyInAnyOrder(Row.of(1, "Oslo", 3), Row.of(1, "a/b", 2));
+
+    List<Field> columns = List.of(Field.of("born", Type.DATE));
+    lake.createTable("u", TableDefinition.of(columns).withPartitionBy(List.of("year(born)")));
+    sql("INSERT INTO u VALUES (DATE '2013-01-01')");
+    assertThat(lake.table("u").scan().count()).isEqualTo(1);
+  }
+
+  @Test
+  void aKeylessTableKeepsTheOrderOfItsBucketKey() {
+    configure("parallelism.default=1");
+    sql("CREATE TABLE t (n BIGINT, a BIGINT, b INT) WITH ('bucket' = '2', 'bucket-key' = 'b, a')");
+    tables.createTemporaryView("numbers", streams.fromSequence(1, 300));
+    sql(
+        "INSERT INTO t /*+ OPTIONS('sink.parallelism' = '3') */"
+            + " SELECT f0, NULLIF(MOD(f0, 5), 0), 1 FROM numbers");
+    for (Map.Entry<Long, List<Long>> key :
+        sql("SELECT n FROM t").stream()
+            .map(row -> row.<Long>getFieldAs(0))
+            .collect(groupingBy(n -> n % 5))
+            .entrySet()) {
+      assertThat(key.getValue()).hasSize(60).isSorted();
+    }
+    assertThat(lake.table("t").scan().count()).isEqualTo(300);
   }
 
   @Test
