@@ -58,6 +58,7 @@ test_python() {
   build_native
   install_python_tools
   start_minio
+  start_postgres
   step "Python tests"
   "$VENV/python" -m pytest "$@"
 }
@@ -80,7 +81,12 @@ run_tests() {
   local suite suites
   case ${1:-} in
     "") suites=(go c python java) ;;
-    all) suites=(go c python java old_flink fuzz) ;;
+    all)
+      suites=(go c python java old_flink fuzz)
+      export LAKEIO_TEST_SEEDS=${LAKEIO_TEST_SEEDS:-20}
+      # So many seeds can outlast the ten minutes that Go gives a package.
+      export GOFLAGS="${GOFLAGS:-} -timeout=2h"
+      ;;
     go | c | python | java | fuzz) suites=("$1") ;;
     *) die "no test suite is named '$1'; choose go, c, python, java, fuzz or all" ;;
   esac

@@ -93,7 +93,7 @@ static void run(const struct test *test, const char *folder) {
 }
 
 int main(int argc, char **argv) {
-  const struct test *lists[] = {argument_tests, handle_tests, arrow_tests, host_tests};
+  const struct test *lists[] = {argument_tests, table_tests, handle_tests, arrow_tests, host_tests};
   int passed = 0;
   CHECK(argc >= 2);
   setvbuf(stdout, NULL, _IONBF, 0);

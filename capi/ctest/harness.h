@@ -17,7 +17,8 @@ struct test {
 #define TEST(function) {#function, function}
 
 /* Each list ends with a NULL name. */
-extern const struct test argument_tests[], handle_tests[], arrow_tests[], host_tests[];
+extern const struct test argument_tests[], handle_tests[], arrow_tests[], host_tests[],
+    table_tests[];
 
 /* The context of calls on the main thread. */
 extern lakeio_call call;

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from contextlib import closing
+from contextlib import closing, suppress
 from datetime import datetime, timedelta
 from typing import Any, cast
 
@@ -22,7 +22,7 @@ from lakeio._arguments import (
     span_micros,
 )
 from lakeio._call import call, call_for_json
-from lakeio._errors import InvalidInput, LakeError
+from lakeio._errors import InvalidInput, LakeError, NotFound
 from lakeio._input import Data, export_schema, send_rows
 from lakeio._library import Handle, invoke_for_json
 from lakeio._lookup import KeyScan
@@ -38,11 +38,14 @@ class Table:
     def __init__(self, lake: Handle, handle: Handle) -> None:
         self._lake = lake
         self._handle = handle
+        self._last_name: str = self._describe()["name"]
 
     @property
     def name(self) -> str:
-        """The name, as "db.table"."""
-        return str(self._describe()["name"])
+        """The name, as "db.table". A closed or dropped table gives the last that it showed."""
+        with suppress(InvalidInput, NotFound):
+            self._last_name = self._describe()["name"]
+        return self._last_name
 
     @property
     def schema(self) -> pa.Schema:
@@ -275,7 +278,7 @@ class Table:
         try:
             return f"<lakeio.Table {self.name}>"
         except LakeError:
-            return "<lakeio.Table, closed or out of reach>"
+            return f"<lakeio.Table {self._last_name}>"
 
     def _commit(self, data: Data, **options: object) -> Snapshot:
         with closing(Writer(self._handle, **options)) as writer:

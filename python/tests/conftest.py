@@ -1,7 +1,9 @@
 import os
 import uuid
 from dataclasses import dataclass
+from urllib.parse import urlsplit
 
+import psycopg
 import pyarrow as pa
 import pyarrow.fs
 import pytest
@@ -89,13 +91,38 @@ class S3:
         return [i.path for i in self.filesystem.get_file_info(selector) if i.extension == "parquet"]
 
 
+def server_address(variable):
+    if not os.environ.get(variable):
+        stop = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+        stop(f"{variable} names no server: ./build.sh test starts one")
+    return os.environ[variable]
+
+
+@pytest.fixture
+def postgres():
+    """The URI of a new, empty database."""
+    uri, name = server_address("LAKEIO_TEST_POSTGRES_URL"), f"lakeio_test_{uuid.uuid4().hex}"
+    with psycopg.connect(uri, autocommit=True) as server:
+        server.execute(f"CREATE DATABASE {name}")
+        yield urlsplit(uri)._replace(path=f"/{name}").geturl()
+        server.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@pytest.fixture(params=["sqlite", "postgres", "s3"])
+def any_lake(request, warehouse):
+    if request.param == "s3":
+        opened = request.getfixturevalue("s3").connect()
+    else:
+        catalog = request.getfixturevalue("postgres") if request.param == "postgres" else None
+        opened = lakeio.connect(warehouse, catalog=catalog)
+    with opened:
+        yield opened
+
+
 @pytest.fixture
 def s3(tmp_path):
-    if not os.environ.get("LAKEIO_TEST_S3_ENDPOINT"):
-        stop = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
-        stop("no S3 server: ./build.sh test starts one")
     return S3(
-        endpoint=os.environ["LAKEIO_TEST_S3_ENDPOINT"],
+        endpoint=server_address("LAKEIO_TEST_S3_ENDPOINT"),
         access_key=os.environ["LAKEIO_TEST_S3_ACCESS_KEY"],
         secret_key=os.environ["LAKEIO_TEST_S3_SECRET_KEY"],
         prefix=f"{os.environ['LAKEIO_TEST_S3_BUCKET']}/python-{uuid.uuid4().hex}",

@@ -1,6 +1,7 @@
 """Ctrl-C ends a call that would otherwise wait without end, and commits nothing."""
 
 import os
+import queue
 import select
 import signal
 import socket
@@ -14,10 +15,8 @@ import pyarrow as pa
 import pytest
 
 import lakeio
+from lakeio import _errors, _library, _output
 from rows import ORDERS, many_orders
-
-# The library's shortest timeout. A call that takes this long has waited for the store.
-STORE_TIMEOUT_SECONDS = 5
 
 
 @pytest.fixture(autouse=True)
@@ -42,7 +41,6 @@ class Relay(socketserver.BaseRequestHandler):
                     if not data:
                         return
                     if not self.server.open.is_set() and self.server.once.acquire(blocking=False):
-                        self.server.pressed_at = time.monotonic()
                         press_ctrl_c()
                     self.server.open.wait()
                     peers[source].sendall(data)
@@ -63,6 +61,21 @@ def relay(s3):
         server.shutdown()
 
 
+@pytest.fixture
+def outcomes(monkeypatch):
+    """The errors that the library returns, which the user never sees after Ctrl-C."""
+    seen = queue.SimpleQueue()
+
+    def error_for(code, message):
+        error = _errors.error_for(code, message)
+        seen.put(error)
+        return error
+
+    monkeypatch.setattr(_library, "error_for", error_for)
+    monkeypatch.setattr(_output, "error_for", error_for)
+    return seen
+
+
 OPERATIONS = {
     "write": lambda table, uri, options: table.write(many_orders(1000, first=5000)),
     "compact": lambda table, uri, options: table.compact(full=True),
@@ -77,7 +90,7 @@ OPERATIONS = {
 
 
 @pytest.mark.parametrize("name", OPERATIONS)
-def test_ctrl_c_while_the_store_is_silent(s3, relay, name):
+def test_ctrl_c_while_the_store_is_silent(s3, relay, outcomes, name):
     with s3.connect(**relay.options) as lake:
         table = lake.create_table("t", ORDERS, primary_key="id")
         table.write(many_orders(1000))
@@ -86,11 +99,10 @@ def test_ctrl_c_while_the_store_is_silent(s3, relay, name):
         relay.open.clear()
         with pytest.raises(KeyboardInterrupt):
             OPERATIONS[name](table, f"{s3.uri}/file.parquet", s3.options | relay.options)
-        waited = time.monotonic() - relay.pressed_at
-        print(f"Ctrl-C took {waited:.3f} s")
         relay.open.set()
 
-        assert waited < STORE_TIMEOUT_SECONDS
+        # A call that had waited for the store would end in StorageError, or in no error.
+        assert isinstance(outcomes.get(timeout=60), lakeio.Cancelled)
 
         assert table.snapshots().num_rows == 2
         assert table.scan().to_arrow().num_rows == 1500

@@ -110,7 +110,8 @@ def test_every_snapshot_matches_a_dict(lake, options, seed):
     def value():
         return dice.choice([None, dice.randrange(-99, 99)])
 
-    table = lake.create_table("t", SCHEMA, primary_key="id", options=options | {"bucket": 1 + seed})
+    layout = {"bucket": 1 + seed, "write-only": True}
+    table = lake.create_table("t", SCHEMA, primary_key="id", options=options | layout)
     model, history = {}, {}
     for _round in range(20):
         kinds = dice.choice([[DELETE], ["+I"], ["+I"], ["+I", "+U", "-U", "-D"]])
@@ -137,6 +138,9 @@ def test_a_sum_that_does_not_fit_names_its_column(lake):
         table.write(pa.table({"id": [1], "total": [2**63 - 1]}))
     with pytest.raises(lakeio.InvalidInput, match="total"):
         table.scan().to_arrow()
+    table.compact(full=True)
+    table.alter_column("total", pa.decimal128(38, 0))
+    assert tuples(table.scan("total")) == [(2**64 - 2,)]
 
 
 def test_a_key_of_several_columns(lake):
