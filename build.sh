@@ -16,11 +16,11 @@ Usage: ./build.sh [COMMAND]
 
   (none)                        build everything into dist/
   native | jars | wheel         build one product
-  test [go|c|python|java|all]   run the tests; "all" adds fuzzing and Flink 1.20
+  test [go|c|python|java|all]   run the tests; "all" adds seeds, fuzzing and Flink 1.20
   lint [go|c|python|java|shell] check layout, types and likely bugs
   format [go|c|python|java|shell]
   demo                          fold a year of flights with Flink, and read them with pandas
-  bench [NAME] [--scale S]      compare with Polars, PyArrow and DuckDB; see bench --help
+  bench [NAME] [--scale S]      compare with other libraries; see bench --help
 TEXT
 }
 

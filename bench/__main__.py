@@ -14,7 +14,9 @@ from importlib.metadata import version
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from bench import metadata
 from bench.data import dataset
+from bench.metadata import workload as metadata_workload
 from bench.report import judge, print_table
 from bench.runner import Runner
 from bench.task import filesystem
@@ -34,8 +36,8 @@ def _parse_arguments() -> argparse.Namespace:
 
         parser.add_argument(name, type=parse, default=choices, help=f"of {','.join(choices)}")
 
-    parser.add_argument("name", nargs="?", choices=WORKLOADS, help="by default all")
-    parser.add_argument("--scale", type=float, default=1, help="1 is 30M rows")
+    parser.add_argument("name", nargs="?", choices=[*WORKLOADS, "metadata"], help="by default all")
+    parser.add_argument("--scale", type=float, default=1, help="1 is 30M rows, or 1M files")
     parser.add_argument("--repeats", type=int, help="by default 3 where a floor needs it, else 1")
     add_subset("--contenders", CONTENDERS)
     add_subset("--steps", STEPS)
@@ -98,9 +100,7 @@ def _run_workload(
     return verdicts, not any(result.failure for result in results)
 
 
-def main() -> int:
-    arguments = _parse_arguments()
-    started = time.monotonic()
+def _run_row_workloads(arguments: argparse.Namespace) -> tuple[list[str], bool]:
     data = dataset(_CACHE, arguments.scale)
     rows = data.answers["unmerged"][0]
     size = sum(Path(path).stat().st_size for path in data.parquet_files)
@@ -121,6 +121,20 @@ def main() -> int:
         all_right &= right
     if not arguments.keep:
         shutil.rmtree(folder)
+    return verdicts, all_right
+
+
+def main() -> int:
+    arguments = _parse_arguments()
+    started = time.monotonic()
+    verdicts, all_right = (
+        ([], True) if arguments.name == "metadata" else _run_row_workloads(arguments)
+    )
+    if arguments.name in (None, "metadata"):
+        print(f"\n## metadata\n\n{metadata.__doc__}\n", flush=True)
+        floors, right = metadata_workload.run(_CACHE, arguments.scale)
+        verdicts += [f"{'metadata':10} {floor}" for floor in floors]
+        all_right &= right
 
     if verdicts:
         caveat = "" if arguments.scale == 1 else ", which are meant for --scale 1"

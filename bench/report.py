@@ -18,6 +18,17 @@ class Result:
         return max(values) if measure == "rss" else median(values)
 
 
+def print_rows(rows: list[list[str]]) -> None:
+    """Prints a Markdown table of a heading and rows, with two columns of text and then figures."""
+    widths = [max(len(row[i]) for row in rows) for i in range(len(rows[0]))]
+    for row in [rows[0], ["-" * width for width in widths], *rows[1:]]:
+        cells = [
+            cell.ljust(width) if i < 2 else cell.rjust(width)
+            for i, (cell, width) in enumerate(zip(row, widths, strict=True))
+        ]
+        print(f"| {' | '.join(cells)} |")
+
+
 def print_table(results: list[Result]) -> None:
     """Prints a Markdown table. A ratio is a row's wall time over that of the first of its step."""
     rows = [["step", "contender", "runs", "wall s", "ratio", "CPU s", "RSS MiB", "stored MB"]]
@@ -42,15 +53,7 @@ def print_table(results: list[Result]) -> None:
             ]
         )
 
-    widths = [max(len(row[i]) for row in rows) for i in range(len(rows[0]))]
-    rows.insert(1, ["-" * width for width in widths])
-    for row in rows:
-        cells = [
-            cell.ljust(width) if i < 2 else cell.rjust(width)
-            for i, (cell, width) in enumerate(zip(row, widths, strict=True))
-        ]
-        print(f"| {' | '.join(cells)} |")
-
+    print_rows(rows)
     for result in results:
         if result.not_run:
             print(f"not run: {result.case.step}, {result.case.label}: {result.not_run}")

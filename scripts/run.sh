@@ -34,12 +34,29 @@ run_demo() {
     "$flights_csv" "$work/lake"
 }
 
+# The peers of the metadata workload stay out of the environment that the tests use.
+install_table_peers() {
+  local folder=$BUILD/bench/peers
+  cmp -s bench/requirements.txt "$folder/requirements.txt" && return
+  step "Installing delta-rs and PyIceberg"
+  rm -rf "$folder"
+  "$VENV/python" -m pip install --quiet --target "$folder" --requirement bench/requirements.txt &&
+    cp bench/requirements.txt "$folder"
+}
+
 run_bench() {
   install_python_tools
   if [[ " $* " != *" --help "* && " $* " != *" -h "* ]]; then
     build_native
-    go build -o "$BUILD/bench/farproxy" ./bench/farproxy
-    start_minio
+    if [[ " $* " != *" metadata "* ]]; then
+      go build -o "$BUILD/bench/farproxy" ./bench/farproxy
+      start_minio
+    fi
+    if [[ ! " $* " =~ \ (contest|file|far-s3|streaming)\  ]]; then
+      install_table_peers || skip "delta-rs and PyIceberg, which could not be installed"
+      go test -c -o "$BUILD/bench/native.test" ./native
+      start_postgres on
+    fi
   fi
   PYTHONPATH=$ROOT/python "$VENV/python" -m bench "$@"
   report_skipped

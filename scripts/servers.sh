@@ -90,7 +90,8 @@ start_minio() {
   await_server "$folder/log" answers_ok "$port" /minio/health/cluster
 }
 
-# Exports LAKEIO_TEST_POSTGRES_URL. If the caller has set it, the caller's server is used.
+# start_postgres [FSYNC] exports LAKEIO_TEST_POSTGRES_URL. If the caller has set it, the caller's
+# server is used. FSYNC is "off" unless a benchmark asks for "on".
 start_postgres() {
   [[ ${LAKEIO_TEST_POSTGRES_URL:-} ]] && return
   need python3
@@ -117,6 +118,6 @@ start_postgres() {
   env -C "$folder" "${as_owner[@]}" "$bin/initdb" -D data -U lakeio --pwfile=password \
     -A scram-sha-256 -E UTF8 --locale=C --no-sync >/dev/null
   env -C "$folder" "${as_owner[@]}" "$bin/postgres" -D data -h 127.0.0.1 -p "$port" \
-    -c unix_socket_directories= -c fsync=off >"$folder/log" 2>&1 &
+    -c unix_socket_directories= -c "fsync=${1:-off}" >"$folder/log" 2>&1 &
   await_server "$folder/log" "$bin/pg_isready" --quiet -h 127.0.0.1 -p "$port"
 }
