@@ -62,7 +62,7 @@ func goTableAlter(table C.lakeio_handle, text *C.bridge_text, schema *C.bridge_s
 		call.needs(text != nil, "changes_json")
 		var fields []arrow.Field
 		if schema != nil {
-			fields = must(importSchema((*C.struct_ArrowSchema)(schema))).Fields()
+			fields = must(importSchema(schema)).Fields()
 		}
 		var alterations []lakeio.Alteration
 		for _, a := range request[[]alteration](call, text, "changes_json") {

@@ -140,7 +140,7 @@ func (c *call) needs(present bool, parameter string) {
 
 func (c *call) text(text *C.bridge_text, parameter string) string {
 	c.needs(text != nil, parameter)
-	value := C.GoString((*C.char)(text))
+	value := C.GoString(text)
 	if !utf8.ValidString(value) {
 		check(invalid("the argument %s is not UTF-8; encode it so", parameter))
 	}

@@ -77,7 +77,7 @@ func exportBatch(record arrow.RecordBatch, out *C.struct_ArrowArray) {
 	batch := C.bridge_new_batch(C.lakeio_handle(handle), C.size_t(arrays), C.size_t(buffers+1))
 	if batch == nil {
 		handles.drop(handle)
-		check(errNoMemory)
+		panic(failure{errNoMemory})
 	}
 	e := batchExporter{
 		batch:    batch,

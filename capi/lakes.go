@@ -50,7 +50,7 @@ func goTableCreate(
 ) C.int {
 	return enter(c, func(call *call) {
 		call.needs(out != nil, "table")
-		columns := must(importSchema((*C.struct_ArrowSchema)(schema)))
+		columns := must(importSchema(schema))
 		spec := request[lakeio.TableSpec](call, definition, "definition_json")
 		*out = call.newHandle(must(call.onLake(lake).CreateTable(call.ctx, call.text(name, "name"), columns, spec)))
 	})

@@ -35,7 +35,7 @@ func goWriterWriteBatch(writer C.lakeio_handle, schema *C.bridge_schema, batch *
 	return enter(c, func(call *call) {
 		w := call.onWriter(writer)
 		feed(w, func() error {
-			record := must(importBatch(batch, must(importSchema((*C.struct_ArrowSchema)(schema)))))
+			record := must(importBatch(batch, must(importSchema(schema))))
 			defer record.Release()
 			return w.Write(call.ctx, record)
 		})

@@ -307,7 +307,10 @@ int lakeio_writer_write_batch(lakeio_handle writer, const struct ArrowSchema *sc
  */
 int lakeio_writer_prepare(lakeio_handle writer, char **staged_json, lakeio_call *call);
 
-/* Both phases at once. Replies with a snapshot, as lakeio_table_compact does. */
+/*
+ * Both phases at once. Replies with a snapshot, as lakeio_table_compact does. After
+ * LAKEIO_COMMIT_UNKNOWN, calling it again settles that commit.
+ */
 int lakeio_writer_commit(lakeio_handle writer, char **snapshot_json, lakeio_call *call);
 
 /*

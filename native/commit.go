@@ -48,7 +48,7 @@ func (l *Lake) commit(ctx context.Context, writes []stagedForm, open func(catalo
 		}
 	}
 	var published map[catalog.WriteID]catalog.Snapshot
-	err := l.contend(ctx, slices.Sorted(maps.Keys(byTable)), func(gate catalog.WriteID) (err error) {
+	err := l.contend(ctx, slices.Sorted(maps.Keys(byTable)), catalog.NewWriteID, func(gate catalog.WriteID) (err error) {
 		published, err = l.publish(ctx, gate, slices.Collect(maps.Values(byTable))...)
 		return err
 	})
@@ -64,6 +64,27 @@ type proposal struct {
 	table  *Table
 	change catalog.Change // all but its table and its writes
 	writes []stagedForm
+}
+
+// explain finds out why a staged file is missing: its write was committed by another, or given up.
+func (p *proposal) explain(ctx context.Context, err error) error {
+	missing, ok := errors.AsType[*datafile.MissingError](err)
+	if !ok {
+		return err
+	}
+	id, _ := datafile.WriteOf(missing.Path)
+	if !slices.ContainsFunc(p.writes, func(w stagedForm) bool { return w.Write == id }) {
+		return err
+	}
+	committed, err := p.table.lake.catalog.Committed(ctx, p.table.id(), []catalog.WriteID{id})
+	switch {
+	case err != nil:
+		return err
+	case committed[0] != nil:
+		return catalog.ErrStale
+	default:
+		return errs.New(errs.Conflict, "write %s was given up and its files are gone; write its rows again", id)
+	}
 }
 
 // An attempt is a proposal made ready for the catalog.
@@ -91,7 +112,7 @@ func (l *Lake) publish(ctx context.Context, gate catalog.WriteID, proposals ...*
 		a.change.Table, a.change.Gate = p.table.id(), gate
 		attempts = append(attempts, a)
 		if err := a.prepare(ctx, p.writes, published); err != nil {
-			return nil, err
+			return nil, p.explain(ctx, err)
 		}
 		if len(a.change.Writes) == 0 {
 			attempts = attempts[:len(attempts)-1]

@@ -77,6 +77,16 @@ func TestACommitWhoseReplyIsLostLandsOnce(t *testing.T) {
 		losses.Store(0)
 		require.Equal(t, SnapshotID(2), must(f.lake.Commit(t.Context(), staged))[0].ID)
 		f.has(allAt(9, 2)...)
+
+		// This write registers its id before the replies are lost, and commits in one call.
+		keyless := create(t, f.lake, counters, TableSpec{Options: opts{"write-only": "true"}})
+		w := must(keyless.NewWriter(t.Context(), WriteOptions{}))
+		require.NoError(t, w.WriteAll(t.Context(), input(counters, ones(9)...)))
+		losses.Store(1000)
+		refused(t, failure(w.Commit(t.Context())), ErrCommitUnknown)
+		losses.Store(0)
+		require.Equal(t, SnapshotID(1), must(w.Commit(t.Context())).ID)
+		keyless.has(allAt(9, 1)...)
 	})
 }
 
@@ -247,12 +257,35 @@ func TestRescalesAndSchemaChangesWhileWritersRun(t *testing.T) {
 	}
 }
 
+func TestACompactionThatKeepsLosingHoldsBackNoUpsert(t *testing.T) {
+	ctx := t.Context()
+	lake, faulty := connectFaulty(t, Config{})
+	f := seeded(t, lake, keyedBy(counters, with(summed, "bucket", "1", "write-only", "true")))
+	rival := &fixture{must(connect(t, Config{Warehouse: lake.config.Warehouse}).Table(ctx, "t0")), t, counters}
+	tries := 0
+	faulty.SetHook(func(op storetest.Op, _ string) error {
+		if op == storetest.Create {
+			if tries++; tries <= triesWithoutGate {
+				rival.compactFully()
+			}
+			rival.write(ones(6)...) // on the last try this would wait for ever at an ordinary gate
+		}
+		return nil
+	})
+	f.compactFully()
+	require.Equal(t, triesWithoutGate+1, tries)
+	f.has(allAt(6, 2+tries)...)
+}
+
 func TestCopyOnWriteLeavesOneRunInOneSnapshot(t *testing.T) {
 	f := keyed(t, counters, with(summed, "write-mode", "copy-on-write"))
 	require.Equal(t, SnapshotID(1), f.write(ones(20)...))
 	require.Equal(t, SnapshotID(2), f.write(ones(20)...))
 	f.forget(row{19})
 	f.has(allAt(19, 2)...)
+	aborted := f.stage(input(counters, ones(20)...), WriteOptions{})
+	require.NoError(t, f.lake.Abort(t.Context(), aborted))
+	refused(t, failure(f.lake.Commit(t.Context(), aborted)), ErrConflict, "given up")
 	for _, file := range f.files() {
 		require.Zero(t, file.Run)
 	}

@@ -32,7 +32,7 @@ func (t *Table) Compact(ctx context.Context, options CompactOptions) (Snapshot, 
 }
 
 // Rescale changes the number of buckets in each partition, and rewrites the table to match. Writers
-// may run meanwhile. If it is interrupted the table is whole, and the next compaction finishes it.
+// may run meanwhile. If it is interrupted the table is whole, and later compactions finish it.
 func (t *Table) Rescale(ctx context.Context, buckets int) (Snapshot, error) {
 	return call(ctx, t.lake, func(ctx context.Context) (Snapshot, error) {
 		if err := t.redefine(ctx, func(def *definition.Table) (*definition.Table, error) { return def.Rescale(buckets) }); err != nil {
@@ -48,7 +48,7 @@ func (t *Table) compactSurely(ctx context.Context, effort compact.Effort) (snaps
 	if err := t.lake.upkeep.wait(ctx, t.id()); err != nil {
 		return snapshot, err
 	}
-	err = t.lake.contend(ctx, []catalog.TableID{t.id()}, func(gate catalog.WriteID) error {
+	err = t.lake.contend(ctx, []catalog.TableID{t.id()}, catalog.NewRewriterID, func(gate catalog.WriteID) error {
 		snapshot, _, err = t.compact(ctx, catalog.Selector{}, compact.Policy{Effort: effort}, gate)
 		return err
 	})

@@ -20,13 +20,13 @@ const (
 )
 
 // contend runs try until what it read is no longer stale. Its later tries hold the gates of the
-// tables, which are in id order, under the owner that it passes.
-func (l *Lake) contend(ctx context.Context, tables []catalog.TableID, try func(gate catalog.WriteID) error) error {
+// tables, which are in id order, as the given owner.
+func (l *Lake) contend(ctx context.Context, tables []catalog.TableID, owner func() catalog.WriteID, try func(gate catalog.WriteID) error) error {
 	var err error
 	var gate catalog.WriteID
-	for tries := 0; tries < maxTries; tries++ {
+	for tries := range maxTries {
 		if tries == triesWithoutGate {
-			gate = catalog.NewWriteID()
+			gate = owner()
 			for _, table := range tables {
 				release, err := l.holdGate(ctx, table, gate)
 				if err != nil {
@@ -82,7 +82,7 @@ func (l *Lake) holdGate(ctx context.Context, table catalog.TableID, owner catalo
 // explain replaces the error for a missing file by its cause, if the snapshot that was being read
 // has expired or its table is dropped.
 func (t *Table) explain(ctx context.Context, snapshot catalog.SnapshotID, err error) error {
-	if !errors.Is(err, datafile.ErrMissing) {
+	if !datafile.IsMissing(err) {
 		return err
 	}
 	_, cause := t.lake.catalog.Snapshot(ctx, t.id(), snapshot)

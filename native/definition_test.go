@@ -64,6 +64,7 @@ func TestBadAlterationsLeaveTheTableAsItWas(t *testing.T) {
 	for words, alteration := range map[string]Alteration{
 		`alter how column "n" merges`:       SetOptions(opts{"fields.n.aggregate-function": "max"}),
 		`alter how column "s" merges`:       SetOptions(opts{"fields.default-aggregate-function": "first_value"}),
+		`alter how column "id" merges`:      SetOptions(opts{"ignore-delete": "true"}),
 		`with rescale`:                      SetOptions(opts{"bucket": "9"}),
 		`cannot be dropped`:                 DropColumn("id"),
 		`does not hold all its values`:      WidenColumn("n", typeNames["int32"]),
@@ -73,7 +74,7 @@ func TestBadAlterationsLeaveTheTableAsItWas(t *testing.T) {
 		`must be nullable`:                  AddColumn(arrow.Field{Name: "z", Type: typeNames["int32"]}),
 		`is a key`:                          AllowNull("id"),
 		`cannot change its partitioning`:    PartitionBy("id"),
-		`there is no column "adress"`:       AddColumn(field("adress.zip", typeNames["int32"])),
+		`there is no column "nowhere"`:       AddColumn(field("nowhere.zip", typeNames["int32"])),
 		`starts with _lakeio_, which is re`: RenameColumn("s", "_lakeio_kind"),
 	} {
 		refused(t, f.Alter(t.Context(), SetComment("half done"), alteration), ErrInvalidInput, words)
@@ -119,6 +120,10 @@ func TestWritersThatAddColumnsAtOnceAllLand(t *testing.T) {
 	must(f.lake.Commit(t.Context(), a, b))
 	f.has("1 x 1 true", "2 ∅ 300 false")
 	refused(t, failure(f.lake.Commit(t.Context(), clash)), ErrConflict, `column "a"`)
+
+	overtaken := f.stage(input("id int64, x int64", row{4, 4}), evolve)
+	require.NoError(t, f.Alter(t.Context(), RenameColumn("id", "x")))
+	refused(t, failure(f.lake.Commit(t.Context(), overtaken)), ErrConflict, `column "x"`)
 }
 
 func TestAWarehouseMovesButKeepsToItsCatalog(t *testing.T) {

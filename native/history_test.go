@@ -10,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"lakeio/native/internal/catalog"
 	"lakeio/native/internal/compact"
 	"lakeio/native/internal/store/storetest"
 )
@@ -128,7 +129,7 @@ func TestCommitsDoNotWaitForExpiryOrCompaction(t *testing.T) {
 	ctx := t.Context()
 	lake, faulty := connectFaulty(t, Config{})
 	f := create(t, lake, counters, keyedBy(counters, with(summed, "bucket", "1", "write-only", "true")))
-	for range 200 {
+	for range 25*compact.Trigger - 1 {
 		f.write(row{0, 1})
 	}
 	deleting, resume := make(chan struct{}, 1000), make(chan struct{})
@@ -147,9 +148,41 @@ func TestCommitsDoNotWaitForExpiryOrCompaction(t *testing.T) {
 	}
 	close(resume)
 	require.NoError(t, lake.WaitForUpkeep(ctx))
-	f.has("0 210")
+	f.has("0 209")
 	require.Len(t, f.kept(), 1)
 	require.Less(t, len(f.stored()), compact.MaxRuns)
+}
+
+func TestUpkeepExpiresEvenIfCommitsOutrunCompaction(t *testing.T) {
+	ctx := t.Context()
+	lake, faulty := connectFaulty(t, Config{})
+	f := create(t, lake, counters, keyedBy(counters, with(summed, "bucket", "1", "snapshot.num-retained.max", "1")))
+	other := &fixture{must(connect(t, Config{Warehouse: lake.config.Warehouse}).Table(ctx, "t0")), t, counters}
+	var backlog []*Staged
+	for range 5 * compact.Trigger {
+		backlog = append(backlog, other.stage(input(counters, row{0, 1}), WriteOptions{}))
+	}
+	// Each compaction sees enough new runs arrive to start another.
+	commit := func() {
+		var writes []catalog.StagedWrite
+		for _, staged := range backlog[:compact.Trigger] {
+			writes = append(writes, staged.form.StagedWrite)
+		}
+		backlog = backlog[compact.Trigger:]
+		must(lake.catalog.Commit(ctx, writes))
+	}
+	first := backlog[:compact.Trigger]
+	backlog = backlog[compact.Trigger:]
+	faulty.SetHook(func(op storetest.Op, _ string) error {
+		if op == storetest.Create && len(backlog) > 0 {
+			commit()
+		}
+		return nil
+	})
+	must(lake.Commit(ctx, first...))
+	require.NoError(t, lake.WaitForUpkeep(ctx))
+	require.NotEmpty(t, backlog)
+	require.Len(t, f.kept(), 1)
 }
 
 func TestWritersKeepATableHealthy(t *testing.T) {

@@ -30,7 +30,7 @@ type Lake struct {
 	catalog     *catalog.Catalog // nil until it is opened
 	warehouseID string
 
-	upkeep upkeep
+	upkeep *upkeep
 
 	mu      sync.Mutex
 	closed  bool
@@ -56,8 +56,7 @@ func Connect(ctx context.Context, config Config) (_ *Lake, err error) {
 		l.store = config.wrapStore(l.store)
 	}
 	l.life, l.end = context.WithCancel(context.WithoutCancel(ctx))
-	l.upkeep.ctx, l.upkeep.stop = context.WithCancel(context.WithoutCancel(ctx))
-	l.upkeep.tables = map[catalog.TableID]*chores{}
+	l.upkeep = newUpkeep(ctx)
 	l.localRoot, _ = store.IsLocal(config.Warehouse)
 	if l.localRoot == "" && config.Catalog == "" {
 		err = errs.New(errs.InvalidInput, "a remote warehouse needs a catalog; set catalog to postgresql://... or sqlite:///absolute/path")

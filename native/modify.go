@@ -95,7 +95,7 @@ type modification struct {
 func (t *Table) modify(ctx context.Context, m *modification) (snapshot Snapshot, err error) {
 	defer func() { m.end(ctx, t, err) }()
 	defer errs.Recover(&err)
-	err = t.lake.contend(ctx, []catalog.TableID{t.id()}, func(gate catalog.WriteID) error {
+	err = t.lake.contend(ctx, []catalog.TableID{t.id()}, catalog.NewWriteID, func(gate catalog.WriteID) error {
 		p, err := m.propose(ctx, t)
 		if err != nil {
 			m.end(ctx, t, err)

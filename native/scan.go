@@ -2,7 +2,6 @@ package lakeio
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -164,7 +163,7 @@ type explained struct {
 
 func (e explained) Next() (*columnar.Batch, error) {
 	b, err := e.Stream.Next()
-	if errors.Is(err, datafile.ErrMissing) {
+	if datafile.IsMissing(err) {
 		err = e.explain(err)
 	}
 	return b, err
@@ -176,7 +175,14 @@ func (l *Lake) stream(ctx context.Context, schema *arrow.Schema, open func(conte
 		return nil, errClosed
 	}
 	ctx, cancel := l.within(ctx)
-	return newReader(ctx, schema, open(ctx), cancel), nil
+	// The lake's end reaches ctx a moment late, and no row may come after it.
+	rows := columnar.Map(open(ctx), func(b *columnar.Batch) (*columnar.Batch, error) {
+		if err := l.life.Err(); err != nil {
+			return nil, err
+		}
+		return b.Slice(0, b.Len), nil
+	})
+	return newReader(ctx, schema, rows, cancel), nil
 }
 
 // Count counts the rows that Read would give. It reads no file whose count the catalog knows.

@@ -17,19 +17,29 @@ import (
 )
 
 // upkeep caches changes, compacts and expires, in the background, the tables that a lake commits
-// to. A table has at most one task, which takes on all the commits that came while it worked.
+// to. A table has one round under way at a time, and the next takes on all that came meanwhile.
 type upkeep struct {
 	ctx  context.Context //nolint:containedctx // it outlives the commits that start it
 	stop context.CancelFunc
 
+	// Each round may take most of the memory limit, so few run at once.
+	slots chan struct{}
+
 	mu     sync.Mutex
-	tables map[catalog.TableID]*chores
+	tables map[catalog.TableID]*round // the last that was scheduled, until it ends
 }
 
-type chores struct {
+type round struct {
 	task    *parallel.Task
+	started bool
 	commits map[catalog.SnapshotID]bool
 	files   []catalog.File // they stand for the partitions that were touched
+}
+
+func newUpkeep(ctx context.Context) *upkeep {
+	u := &upkeep{slots: make(chan struct{}, 2), tables: map[catalog.TableID]*round{}}
+	u.ctx, u.stop = context.WithCancel(context.WithoutCancel(ctx))
+	return u
 }
 
 // note schedules the upkeep after a commit.
@@ -39,36 +49,37 @@ func (u *upkeep) note(t *Table, def *versioned, change *catalog.Change, snapshot
 	}
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	c := u.tables[t.id()]
-	if c == nil {
-		c = &chores{commits: map[catalog.SnapshotID]bool{}}
-		u.tables[t.id()] = c
-		c.task = parallel.Go(func() error { u.work(t, c); return nil })
+	r := u.tables[t.id()]
+	if previous := r; r == nil || r.started {
+		r = &round{commits: map[catalog.SnapshotID]bool{}}
+		r.task = parallel.Go(func() error { u.run(t, r, previous); return nil })
+		u.tables[t.id()] = r
 	}
 	for i, w := range change.Writes {
-		c.commits[snapshots[i].ID] = true
+		r.commits[snapshots[i].ID] = true
 		for _, run := range w.Runs {
-			c.files = append(c.files, catalog.File{Partitioning: run[0].Partitioning, Partition: run[0].Partition})
+			r.files = append(r.files, catalog.File{Partitioning: run[0].Partitioning, Partition: run[0].Partition})
 		}
 	}
 }
 
-func (u *upkeep) work(t *Table, c *chores) {
-	for {
-		u.mu.Lock()
-		commits, files := c.commits, c.files
-		c.commits, c.files = map[catalog.SnapshotID]bool{}, nil
-		if len(commits) == 0 {
-			delete(u.tables, t.id())
-		}
-		u.mu.Unlock()
-		if len(commits) == 0 {
-			return
-		}
-		err := t.keepUp(u.ctx, commits, read.PartitionsOf(files))
-		if err != nil && u.ctx.Err() == nil && !errors.Is(err, errs.NotFound) {
-			slog.Warn("lakeio: a table's upkeep failed, and will be tried again after its next commit", "table", t.id(), "error", err)
-		}
+func (u *upkeep) run(t *Table, r, previous *round) {
+	if previous != nil {
+		<-previous.task.Done()
+	}
+	u.slots <- struct{}{}
+	u.mu.Lock()
+	r.started = true
+	u.mu.Unlock()
+	err := t.keepUp(u.ctx, r.commits, read.PartitionsOf(r.files))
+	if err != nil && u.ctx.Err() == nil && !errors.Is(err, errs.NotFound) {
+		slog.Warn("lakeio: a table's upkeep failed, and will be tried again after its next commit", "table", t.id(), "error", err)
+	}
+	<-u.slots
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if u.tables[t.id()] == r {
+		delete(u.tables, t.id())
 	}
 }
 
@@ -77,12 +88,12 @@ func (u *upkeep) wait(ctx context.Context, table catalog.TableID) error {
 	u.mu.Lock()
 	tables := maps.Clone(u.tables)
 	u.mu.Unlock()
-	for id, c := range tables {
+	for id, r := range tables {
 		if table != "" && table != id {
 			continue
 		}
 		select {
-		case <-c.task.Done():
+		case <-r.task.Done():
 		case <-ctx.Done():
 			return ctx.Err()
 		}
@@ -111,9 +122,10 @@ func (t *Table) keepUp(ctx context.Context, commits map[catalog.SnapshotID]bool,
 			policy.Effort, touched = compact.Full, catalog.Selector{}
 		}
 	}
-	var compacting error
-	for worked := true; worked && compacting == nil; policy = (compact.Policy{Effort: compact.Upkeep}) {
-		_, worked, compacting = t.compact(ctx, touched, policy, "")
+	_, worked, compacting := t.compact(ctx, touched, policy, "")
+	if worked && compacting == nil {
+		// Other writers have left the runs that came meanwhile to this one.
+		_, _, compacting = t.compact(ctx, touched, compact.Policy{Effort: compact.Upkeep}, "")
 	}
 	_, expiring := t.expire(ctx, retentionOf(s.def))
 	// Losing a race means that another process is looking after the table.

@@ -2,7 +2,9 @@ package lakeio
 
 import (
 	"context"
+	"errors"
 	"sync"
+	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -48,6 +50,8 @@ type Writer struct {
 	// life ends when the writer is closed, or a call on it is cancelled.
 	life context.Context //nolint:containedctx // uploads go on between calls
 	end  context.CancelFunc
+
+	inDoubt atomic.Pointer[[]stagedForm] // the write whose commit had no known outcome
 
 	mu      sync.Mutex
 	err     error
@@ -213,15 +217,23 @@ func (w *Writer) prepare(ctx context.Context) ([]stagedForm, error) {
 }
 
 // Commit prepares and publishes the rows added so far. With none it returns the latest snapshot.
+// After ErrCommitUnknown it may be called again, and then settles that commit.
 func (w *Writer) Commit(ctx context.Context) (Snapshot, error) {
 	t := w.table
-	return w.commitWith(ctx, func(ctx context.Context, data []stagedForm) (Snapshot, error) {
+	publish := func(ctx context.Context, data []stagedForm) (Snapshot, error) {
 		if len(data) == 0 {
 			return t.latestSnapshot(ctx)
 		}
 		snapshots, err := t.lake.commit(ctx, data, func(catalog.TableID) *Table { return t })
+		if errors.Is(err, errs.CommitUnknown) {
+			w.inDoubt.Store(&data)
+		}
 		return snapshots[0], err
-	})
+	}
+	if data := w.inDoubt.Load(); data != nil {
+		return call(ctx, t.lake, func(ctx context.Context) (Snapshot, error) { return publish(ctx, *data) })
+	}
+	return w.commitWith(ctx, publish)
 }
 
 func (w *Writer) commitWith(ctx context.Context, publish func(context.Context, []stagedForm) (Snapshot, error)) (snapshot Snapshot, err error) {

@@ -141,10 +141,13 @@ func (tx *transaction) applyAll(ctx context.Context, commits []*tableCommit, out
 	}
 	now := tx.nowMicros()
 	for _, commit := range commits {
+		now = max(now, commit.table.lastTimeMicros+1)
+		if commit.table.gate.admits(commit.Change) {
+			continue
+		}
 		if err := tx.passGate(&commit.table, commit.Gate, outlasted); err != nil {
 			return err
 		}
-		now = max(now, commit.table.lastTimeMicros+1)
 	}
 	for _, commit := range commits {
 		if err := tx.apply(ctx, commit, now); err != nil {

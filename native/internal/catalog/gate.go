@@ -7,6 +7,7 @@ package catalog
 import (
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"lakeio/native/internal/errs"
@@ -20,6 +21,13 @@ const (
 	firstGatePause = time.Millisecond
 	lastGatePause  = 16 * time.Millisecond
 )
+
+// An owner with this prefix holds back only the changes that take files away.
+const rewriterPrefix = "rewrite-"
+
+// NewRewriterID returns an owner for the gate of a compaction, which appends cannot make stale, and
+// so need not wait for.
+func NewRewriterID() WriteID { return rewriterPrefix + NewWriteID() }
 
 type gate struct {
 	// owner is empty if the gate is free.
@@ -35,6 +43,12 @@ func (g gate) lease() time.Duration {
 
 func (g gate) heldAt(micros int64) bool {
 	return g.owner != "" && micros-g.sinceMicros < g.lease().Microseconds()
+}
+
+// admits reports whether a change may pass the gate and leave it as it is.
+func (g gate) admits(c *Change) bool {
+	return strings.HasPrefix(string(g.owner), rewriterPrefix) && g.owner != c.Gate &&
+		len(c.Rewrites)+len(c.Remove) == 0 && c.RemoveAll == nil
 }
 
 // gateTurns holds the turn of each gate whose whole lease the caller has waited for.

@@ -94,7 +94,7 @@ func (d *diff) join() {
 		d.picks, d.changes = append(d.picks, columnar.Pick{Source: source, Row: uint32(s.next)}), append(d.changes, change)
 	}
 	for (before.left() || before.ended) && (after.left() || after.ended) && (before.left() || after.left()) {
-		order := 0
+		var order int
 		switch {
 		case after.ended:
 			order = -1

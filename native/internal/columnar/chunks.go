@@ -2,6 +2,7 @@ package columnar
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -17,12 +18,18 @@ const MaxRowBytes = 256 << 20
 const (
 	chunkRows  = 32 << 10
 	chunkBytes = 8 << 20
+
+	// An input that may grow as it is decoded starts with a small chunk, to learn the size of its rows.
+	probeRows = 512
 )
 
 // Chunks imports a record of any size as a series of batches, which use only borrows, since they may
 // point into the record.
 func (im *Importer) Chunks(budget *offheap.Budget, pool *parallel.Pool, record arrow.RecordBatch, use func(*Batch) error) error {
 	step := chunkRows
+	if expands(record.Schema().Fields()) {
+		step = probeRows
+	}
 	for first, total := 0, int(record.NumRows()); first < total; {
 		n := min(step, total-first)
 		b, err := Build(budget, pool, n, len(im.want), func(arena *offheap.Arena, c int) (*Column, error) {
@@ -33,6 +40,7 @@ func (im *Importer) Chunks(budget *offheap.Budget, pool *parallel.Pool, record a
 			continue
 		}
 		if err == nil {
+			step = max(1, min(chunkRows, 8*n, 2*chunkBytes*n/max(1, b.Size(0, n))))
 			err = borrow(b, func(b *Batch) error { return inHalves(b, 0, b.Len, use) })
 		}
 		if err != nil {
@@ -41,6 +49,13 @@ func (im *Importer) Chunks(budget *offheap.Budget, pool *parallel.Pool, record a
 		first += n
 	}
 	return nil
+}
+
+func expands(fields []arrow.Field) bool {
+	return slices.ContainsFunc(fields, func(f arrow.Field) bool {
+		nested, ok := f.Type.(arrow.NestedType)
+		return f.Type.ID() == arrow.DICTIONARY || f.Type.ID() == arrow.RUN_END_ENCODED || ok && expands(nested.Fields())
+	})
 }
 
 func inHalves(b *Batch, from, to int, use func(*Batch) error) error {

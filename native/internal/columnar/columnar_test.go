@@ -121,7 +121,7 @@ func TestACastKeepsTheValueOrRefusesIt(t *testing.T) {
 		{member("a", true), member("a", false), `{"a": null}`, "!c.a"},
 		{member("a", true), member("b", true), `{"a": 1}`, "!the nearest is"},
 	} {
-		values, _, err := array.FromJSON(memory.DefaultAllocator, c.from, strings.NewReader("[null, "+c.value+"]"), array.WithUseNumber())
+		values, _, err := array.FromJSON(memory.DefaultAllocator, c.from, strings.NewReader("[null, "+c.value+"]"))
 		require.NoError(t, err, c)
 		input := array.NewRecordBatch(arrow.NewSchema([]arrow.Field{{Name: "c", Type: c.from, Nullable: true}}, nil), []arrow.Array{values}, 2)
 		want := arrow.NewSchema([]arrow.Field{{Name: "c", Type: c.to, Nullable: true}}, nil)

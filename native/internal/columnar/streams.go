@@ -158,3 +158,19 @@ func (l *listed) Close() {
 	ReleaseAll(l.batches)
 	l.batches = nil
 }
+
+// AtMost streams the same rows in batches of at most n.
+func AtMost(s Stream, n int) Stream {
+	return Generate(func() (Stream, error) {
+		b, err := s.Next()
+		if err != nil {
+			return nil, err
+		}
+		defer b.Release()
+		var parts []*Batch
+		for from := 0; from < b.Len; from += n {
+			parts = append(parts, b.Slice(from, min(from+n, b.Len)))
+		}
+		return Of(parts...), nil
+	}, s.Close)
+}

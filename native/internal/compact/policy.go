@@ -73,7 +73,9 @@ func (p Policy) Plan(t *definition.Table, buckets int, files []catalog.File) []J
 	}
 	for _, partition := range datafile.Partitions(files) {
 		if !datafile.HasBuckets(partition, buckets) {
-			jobs = append(jobs, Job{Files: datafile.OldestFirst(partition), Goal: oldest, Rebucket: true})
+			if p.repairs(partition, buckets) {
+				jobs = append(jobs, Job{Files: datafile.OldestFirst(partition), Goal: oldest, Rebucket: true})
+			}
 			continue
 		}
 		for _, bucket := range datafile.Buckets(partition) {
@@ -94,6 +96,14 @@ func (p Policy) hasTurn(runs [][]catalog.File) bool {
 		}
 	}
 	return p.Own == nil
+}
+
+// repairs is hasTurn for a partition with files of another number of buckets. The turn falls to the
+// writer of such a file, and now and then to any, in case a rescale was interrupted.
+func (p Policy) repairs(partition []catalog.File, buckets int) bool {
+	return p.Own == nil || slices.ContainsFunc(partition, func(f catalog.File) bool {
+		return p.Own[f.Position.Snapshot] && (f.Buckets != buckets || f.Position.Snapshot%Trigger == 0)
+	})
 }
 
 // choose picks the runs to merge in one bucket. oldest is the goal if they include its first.

@@ -40,7 +40,7 @@ func TestUpkeepBoundsRunsAndRewriting(t *testing.T) {
 			id := catalog.SnapshotID(i + 1)
 			files = append(files, catalog.File{Bytes: size(i) * mebibyte, Position: catalog.Position{Snapshot: id}})
 			written, most = written+files[len(files)-1].Bytes, max(most, len(files))
-			for policy := (Policy{Effort: Upkeep, Own: map[catalog.SnapshotID]bool{id: true}}); ; policy.Own = nil {
+			for _, policy := range []Policy{{Upkeep, map[catalog.SnapshotID]bool{id: true}}, {Effort: Upkeep}} {
 				job, due := policy.choose(files, merge.OldestStates)
 				if !due {
 					break

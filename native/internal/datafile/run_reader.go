@@ -15,8 +15,16 @@ import (
 	"lakeio/native/internal/store"
 )
 
-// ErrMissing is in the chain of the error for a data file that is not in the store.
-var ErrMissing = errors.New("a data file is missing")
+// MissingError is in the chain of the error for a data file that is not in the store.
+type MissingError struct{ Path string }
+
+func (*MissingError) Error() string { return "a data file is missing" }
+
+// IsMissing reports whether a MissingError is the cause.
+func IsMissing(err error) bool {
+	_, missing := errors.AsType[*MissingError](err)
+	return missing
+}
 
 // Projection says what to read from files.
 type Projection struct {
@@ -84,7 +92,7 @@ func (r *runReader) Next() (*columnar.Batch, error) {
 			return b, nil
 		case errors.Is(err, errs.NotFound):
 			return nil, errs.New(errs.Corrupt, "%w: %s; restore it from a backup",
-				ErrMissing, r.folder.Store.Location(r.folder.Path(f.Path)))
+				&MissingError{f.Path}, r.folder.Store.Location(r.folder.Path(f.Path)))
 		case !errors.Is(err, io.EOF):
 			return nil, err
 		}

@@ -54,6 +54,7 @@ type RunWriter struct {
 
 	// The open file, if upload is not nil.
 	file    catalog.File
+	decoded int // bytes
 	upload  store.Upload
 	encoder *parquetio.Writer
 }
@@ -108,6 +109,7 @@ func (w *RunWriter) Write(b *columnar.Batch) error {
 	if w.withKinds {
 		b = &columnar.Batch{Len: b.Len, Columns: merge.WithKinds(b, fields), Arena: b.Arena}
 	}
+	w.decoded += b.Size(0, b.Len)
 	return w.encoder.Write(b)
 }
 
@@ -125,7 +127,7 @@ func (w *RunWriter) keyBound(b *columnar.Batch, row int, bound func([]byte) []by
 }
 
 func (w *RunWriter) startFile(first *columnar.Batch) (err error) {
-	w.file = w.bucket
+	w.file, w.decoded = w.bucket, 0
 	if w.file.MinKey, err = w.keyBound(first, 0, keys.LowerBound); err != nil {
 		return err
 	}
@@ -157,7 +159,7 @@ func (w *RunWriter) endFile() error {
 	w.upload, w.encoder = nil, nil
 	w.file.Rows, w.file.Bytes = summary.Rows, summary.Bytes
 	w.file.FooterBytes, w.file.FooterCRC = summary.FooterBytes, summary.FooterCRC
-	w.file.Statistics = encodeStatistics(w.layout, summary.Stats)
+	w.file.Statistics = encodeStatistics(w.decoded, w.layout, summary.Stats)
 	w.files = append(w.files, w.file)
 	return nil
 }

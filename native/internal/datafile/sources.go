@@ -30,10 +30,11 @@ const (
 func (f *Folder) MemoryToRead(run []catalog.File) int64 { return f.memoryToRead(run, f.Remote) }
 
 func (r *Resources) memoryToRead(run []catalog.File, remote bool) int64 {
-	const overhead, expansion = 64 << 10, 3
+	// A run has two batches alive at a time, and the reader cuts one at about 16 MiB.
+	const overhead, batches, largestBatch = 64 << 10, 2, 16 << 20
 	rows, bytes := Size(run)
-	page := bytes / max(1, rows) * min(rows, parquetio.PageRows)
-	memory := overhead + min(expansion*page, 32<<20)
+	decoded := DecodedSize(run)
+	memory := overhead + min(decoded+bytes, batches*min(decoded/max(1, rows)*parquetio.PageRows, largestBatch))
 	if remote {
 		memory += min(bytes, rowGroupBytes/2+RunPrefetch)
 	}

@@ -62,11 +62,12 @@ func (s *Spill) Add(ctx context.Context, fields []schema.Field, states columnar.
 	}
 	defer encoder.Close()
 	var meta catalog.File
+	decoded := 0
 	err = columnar.Each(states, func(b *columnar.Batch) error {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		if merge.Kinds(b, len(fields)) != nil {
+		if decoded += b.Size(0, b.Len); merge.Kinds(b, len(fields)) != nil {
 			meta.Flags = 1
 		}
 		return encoder.Write(&columnar.Batch{Len: b.Len, Columns: merge.WithKinds(b, len(fields)), Arena: b.Arena})
@@ -79,6 +80,7 @@ func (s *Spill) Add(ctx context.Context, fields []schema.Field, states columnar.
 		return Source{}, err
 	}
 	meta.Rows, meta.Bytes, meta.FooterBytes, meta.FooterCRC = summary.Rows, summary.Bytes, summary.FooterBytes, summary.FooterCRC
+	meta.Statistics = encodeStatistics(decoded, &Layout{}, nil)
 	part := section{io.NewSectionReader(file, start, summary.Bytes), file.dir}
 	return Source{
 		Memory: s.memoryToRead([]catalog.File{meta}, false),

@@ -18,8 +18,8 @@ const maxStatistics = 64
 var widenable = []schema.Kind{"", schema.Int8, schema.Int16, schema.Int32, schema.Int64, schema.Float32, schema.Float64, schema.Decimal}
 
 // encodeStatistics writes the form that docs/format.md specifies.
-func encodeStatistics(layout *Layout, stats []columnar.Stats) []byte {
-	var out []byte
+func encodeStatistics(decodedBytes int, layout *Layout, stats []columnar.Stats) []byte {
+	out := binary.AppendUvarint(nil, uint64(decodedBytes))
 	for i, f := range layout.Fields {
 		if i >= maxStatistics && !slices.Contains(layout.Routing, f.ID) {
 			continue
@@ -41,7 +41,8 @@ func encodeStatistics(layout *Layout, stats []columnar.Stats) []byte {
 
 // Statistics returns what the catalog knows of one column of a file, in the field's present type.
 func Statistics(budget *offheap.Budget, file *catalog.File, field schema.Field) columnar.Stats {
-	for r := (statisticsReader{rest: file.Statistics}); len(r.rest) > 0; {
+	r := statisticsReader{rest: file.Statistics}
+	for r.number(); len(r.rest) > 0; {
 		id, kind, scale, nulls := r.number(), r.number(), r.number(), r.number()
 		stats := columnar.Stats{Min: r.bound(), Max: r.bound(), Nulls: int64(nulls) - 1, Rows: file.Rows}
 		if id != uint64(field.ID) {
@@ -58,6 +59,14 @@ func Statistics(budget *offheap.Budget, file *catalog.File, field schema.Field) 
 		return stats.Evolve(budget, stored, field.Type)
 	}
 	return columnar.UnknownStats(file.Rows)
+}
+
+// DecodedSize returns the bytes that the rows of the files take in memory.
+func DecodedSize(files []catalog.File) (bytes int64) {
+	for i := range files {
+		bytes += int64((&statisticsReader{rest: files[i].Statistics}).number())
+	}
+	return bytes
 }
 
 type statisticsReader struct {

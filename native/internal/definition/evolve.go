@@ -94,6 +94,8 @@ func (t *Table) adopt(d *Document, parent *schema.Type, have *[]schema.Field, st
 				if err := d.add(have, *f); err != nil {
 					return nil, err
 				}
+			} else if (*have)[at].ID <= lastID {
+				return nil, errRival(f.Name) // an older column has been renamed to this name
 			}
 		case at < 0:
 			// It was dropped meanwhile, and nothing will read it.

@@ -66,18 +66,18 @@ func (t *Table) Routes(id schema.FieldID) bool {
 	return slices.Contains(t.HashBy, id)
 }
 
-// merging spells all that decides how the stored states of a column fold.
+// merging spells all that decides how a column merges.
 func (t *Table) merging(f schema.Field) string {
 	if !t.Keyed() {
 		return ""
 	}
-	rule := fmt.Sprint(t.Rules.Engine, t.Rules.Sequence)
+	rule := fmt.Sprint(t.Rules.Engine, t.Rules.Sequence, t.Rules.IgnoreDelete, t.Rules.RemoveOnDelete)
 	if aggregate := t.Rules.Aggregates[f.ID]; aggregate.Function != nil {
-		rule += fmt.Sprintf("%s %q", aggregate.Function.Name, aggregate.Delimiter)
+		rule += fmt.Sprintf("%s %q %t", aggregate.Function.Name, aggregate.Delimiter, aggregate.IgnoreRetract)
 	}
 	for _, g := range t.Rules.Groups {
 		if slices.Contains(g.Order, f.ID) || slices.Contains(g.Columns, f.ID) {
-			rule += fmt.Sprint(g.Order)
+			return rule + fmt.Sprint(g.Order)
 		}
 	}
 	return rule
@@ -103,7 +103,7 @@ func (t *Table) checkSuccessor(next *Table) error {
 		switch {
 		case at < 0:
 		case t.merging(was) != next.merging(next.Fields[at]):
-			return errs.New(errs.InvalidInput, "the change would alter how column %q merges, and so the answer for rows already written; "+
+			return errs.New(errs.InvalidInput, "the change would alter how column %q merges, which is fixed once it exists; "+
 				"set such options when a table or a column is created", next.Fields[at].Name)
 		case !t.mayWiden(was, next.Fields[at].Type):
 			return errs.New(errs.InvalidInput, "column %q cannot change from %s to %s: that would alter its rows' bucket or partition, "+

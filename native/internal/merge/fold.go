@@ -118,7 +118,7 @@ func (f *fold) run(from sources) (*columnar.Batch, error) {
 
 // findGroups leaves out, for each key, what came before its last explicit delete.
 func (f *fold) findGroups() {
-	bounds := append(f.starts, int32(len(f.picks))) //nolint:gocritic // a view with one more bound
+	bounds := append(f.starts, int32(len(f.picks)))
 	f.groups = slices.Grow(f.groups[:0], len(f.starts))[:len(f.starts)]
 	for i := range f.groups {
 		f.groups[i] = group{bounds[i], bounds[i+1]}

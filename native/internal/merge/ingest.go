@@ -95,9 +95,9 @@ func (in *ingestion) assignKinds() error {
 		retraction = Row // one that holds nothing but its groups' order
 	case in.retracts && in.Engine == PartialUpdate:
 		return errs.New(errs.InvalidInput, "a partial-update table cannot take -U or -D rows; "+
-			"set ignore-delete or partial-update.remove-record-on-delete, or give it a sequence group")
+			"leave them out, or create it with ignore-delete, partial-update.remove-record-on-delete or a sequence group")
 	case in.retracts && in.Engine == FirstRow:
-		return errs.New(errs.InvalidInput, "a first-row table cannot take -U or -D rows; set ignore-delete")
+		return errs.New(errs.InvalidInput, "a first-row table cannot take -U or -D rows; leave them out, or create it with ignore-delete")
 	}
 	kindOf[UpdateBefore], kindOf[Delete] = retraction, retraction
 	for row, change := range in.changes {
@@ -135,7 +135,7 @@ func (in *ingestion) state(input []*columnar.Column, c int) (*columnar.Column, e
 	if aggregate.Function != nil && !aggregate.IgnoreRetract {
 		if in.retracts && aggregate.Function.retraction == refuses {
 			return nil, errs.New(errs.InvalidInput,
-				"column %q folds with %s, which cannot take -U or -D rows; set fields.%s.ignore-retract or ignore-delete",
+				"column %q folds with %s, which cannot take -U or -D rows; leave them out, or create the table with fields.%s.ignore-retract or ignore-delete",
 				f.Name, aggregate.Function.Name, f.Name)
 		}
 		retractionCounts = aggregate.Function.retraction == subtracts
@@ -197,7 +197,7 @@ func (in *ingestion) checkNotNull(state *columnar.Column, f schema.Field) error 
 		case valid == 1, in.kinds[row] == Tombstone, in.kinds[row] == Retraction && in.Engine == Deduplicate:
 		case isRetraction(in.changes[row]):
 			return errs.New(errs.InvalidInput,
-				"column %q is NOT NULL, and a -U or -D row could leave it NULL; make it nullable or set ignore-delete", f.Name)
+				"column %q is NOT NULL, and a -U or -D row could leave it NULL; let it be NULL, or leave such rows out", f.Name)
 		default:
 			return columnar.ErrNull(f.Name)
 		}

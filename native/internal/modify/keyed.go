@@ -72,7 +72,7 @@ func (w *Work) redoKeys(ctx context.Context, out *write.Writer, files []catalog.
 				}
 			}
 			rows := w.matching().Restrict(set).Bucket(ctx, live, memory)
-			return columnar.Each(rows, func(b *columnar.Batch) error { return w.change(ctx, out, b) })
+			return columnar.Each(w.inSteps(rows), func(b *columnar.Batch) error { return w.change(ctx, out, b) })
 		})
 		if err != nil {
 			return err

@@ -73,7 +73,7 @@ func (w *Work) replace(ctx context.Context, file read.Split, r *replacement, mem
 	target.DefinitionVersion = w.version
 	all := read.Everything(w.query.Folder, t, w.query.Goal)
 	r.moved, err = w.write(ctx, func(elsewhere *write.Writer) (err error) {
-		rows := columnar.Map(all.InOrder(ctx, []read.Split{file}, memory), func(b *columnar.Batch) (*columnar.Batch, error) {
+		rows := columnar.Map(w.inSteps(all.InOrder(ctx, []read.Split{file}, memory)), func(b *columnar.Batch) (*columnar.Batch, error) {
 			return w.remaining(ctx, b, moves, elsewhere)
 		})
 		r.files, err = w.output.WriteRun(datafile.LayoutOf(t), target, rows)

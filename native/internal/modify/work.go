@@ -69,7 +69,7 @@ func (w *Work) Start(ctx context.Context, files []catalog.File) error {
 	}
 	return w.appendRuns(ctx, func(out *write.Writer) error {
 		q := w.matching()
-		return columnar.Each(q.Scan(ctx, q.Plan(files)), func(b *columnar.Batch) error { return w.change(ctx, out, b) })
+		return columnar.Each(w.inSteps(q.Scan(ctx, q.Plan(files))), func(b *columnar.Batch) error { return w.change(ctx, out, b) })
 	})
 }
 
@@ -95,6 +95,14 @@ func (w *Work) appendRuns(ctx context.Context, fill func(*write.Writer) error) e
 	runs, err := w.write(ctx, fill)
 	w.Runs = append(w.Runs, runs...)
 	return err
+}
+
+// inSteps cuts batches so that an update's values, however large, add only a few megabytes to each.
+func (w *Work) inSteps(rows columnar.Stream) columnar.Stream {
+	if w.values == nil {
+		return rows
+	}
+	return columnar.AtMost(rows, 1+(4<<20)/w.values.Size(0, 1))
 }
 
 // updated returns a batch of all columns with the update's values in the rows whose mask is 1, or

@@ -2,7 +2,6 @@ package partition
 
 import (
 	"encoding/binary"
-	"fmt"
 	"math"
 	"math/rand/v2"
 	"testing"
@@ -66,7 +65,7 @@ func TestEveryValueLiesWithinTheBoundsOfItsPartition(t *testing.T) {
 					if pair[0] != nil && pair[1] != nil {
 						encoded, err := keys.Encode(b.Arena, []*columnar.Column{columnar.FromValues(b.Arena, source, pair[:]...)})
 						require.NoError(t, err)
-						require.LessOrEqual(t, string(encoded.Value(0)), string(encoded.Value(1)), fmt.Sprint(f, source, value))
+						require.LessOrEqual(t, string(encoded.Value(0)), string(encoded.Value(1)), "%v of %s %x", f, source, value)
 					}
 				}
 			}

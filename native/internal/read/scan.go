@@ -78,7 +78,7 @@ func (q *Query) EachSplit(ctx context.Context, splits []Split, work func(ctx con
 
 func (q *Query) memoryFor(s Split) int64 {
 	_, bytes := datafile.Size(s.Files)
-	need := min(splitOverhead, 8*bytes)
+	need := min(splitOverhead, 4*datafile.DecodedSize(s.Files))
 	switch {
 	case s.Merge:
 		for _, run := range datafile.Runs(s.Files) {

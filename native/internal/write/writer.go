@@ -101,7 +101,8 @@ func (w *Writer) AddStates(ctx context.Context, states *columnar.Batch) error {
 	}
 	// Others may share the budget. When they leave little, a writer spills early, but not so
 	// early that its spills are tiny.
-	if limit := budget.Limit(); w.bytes > limit/4*3 || budget.Free() < limit/8 && w.bytes > limit/16 {
+	limit, free := budget.Limit(), budget.Free()
+	if w.bytes > limit/4*3 || free < limit/8 && w.bytes > limit/16 || free < 0 && w.bytes > limit/256 {
 		return w.spillBuffer(ctx)
 	}
 	return nil
