@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from contextlib import closing, suppress
+from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import Any, cast
 
@@ -29,7 +29,7 @@ from lakeio._lookup import KeyScan
 from lakeio._output import Stream, table_schema
 from lakeio._scan import ChangeScan, Scan, TableScan
 from lakeio._values import Keys, are_plain, keys_of, row_of
-from lakeio._writer import FORGET, Snapshot, Writer, snapshot_from
+from lakeio._writer import FORGET, Snapshot, Writer, snapshot_from, write_once
 
 
 class Table:
@@ -281,9 +281,7 @@ class Table:
             return f"<lakeio.Table {self._last_name}>"
 
     def _commit(self, data: Data, **options: object) -> Snapshot:
-        with closing(Writer(self._handle, **options)) as writer:
-            writer.write(data)
-            return writer.commit()
+        return write_once(self._handle, data, **options)
 
     def _modify(self, data: Data, **fields: object) -> Snapshot:
         target = self._handle.number, request(**fields)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import ctypes
+from contextlib import closing
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
@@ -9,7 +11,7 @@ from typing import Any
 from lakeio._arguments import EPOCH, request
 from lakeio._call import call_for_handle, call_for_json, close_interruptibly
 from lakeio._input import Data, send_rows
-from lakeio._library import Handle
+from lakeio._library import Handle, invoke, invoke_for_json
 
 FORGET = 4  # LAKEIO_FORGET
 
@@ -26,6 +28,19 @@ class Snapshot:
 def snapshot_from(reply: dict[str, Any]) -> Snapshot:
     time = EPOCH + timedelta(microseconds=reply["time_micros"]) if reply["id"] else None
     return Snapshot(reply["id"], time, reply["operation"])
+
+
+def write_once(table: Handle, data: Data, **options: object) -> Snapshot:
+    """Opens a writer, writes, commits and closes, as one job: each job costs a thread."""
+
+    def job(name: str, rows: object, token: int) -> Any:
+        with closing(Handle(table)) as writer:
+            invoke("writer_open", table.number, text, ctypes.byref(writer.number), token=token)
+            invoke(name, writer.number, rows, token=token)
+            return invoke_for_json("writer_commit", writer.number, token=token)
+
+    text = request(**options)
+    return snapshot_from(send_rows("writer_write", data=data, through=job))
 
 
 class Writer:

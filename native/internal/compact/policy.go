@@ -42,7 +42,7 @@ const (
 	MaxRuns = 16
 
 	// Rewriting this little costs less than opening the file once more.
-	negligibleBytes = 256 << 10
+	negligibleBytes = 16 << 10
 	minWindow       = 4
 	dwarfs          = 4
 )

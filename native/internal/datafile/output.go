@@ -50,9 +50,9 @@ func (o *Output) Registered() bool {
 
 // WriteOf returns the write that made a file of a table's folder, also a temporary one.
 func WriteOf(path string) (id catalog.WriteID, ok bool) {
-	_, name, _ := strings.Cut(path, "/")
+	folder, name, _ := strings.Cut(path, "/")
 	write, rest, _ := strings.Cut(name, ".")
-	return catalog.WriteID(write), len(write) >= 2 && strings.HasPrefix(path, write[:2]+"/") && strings.Contains(rest, ".parquet")
+	return catalog.WriteID(write), folder != "" && strings.HasPrefix(write, folder) && strings.Contains(rest, ".parquet")
 }
 
 func (o *Output) create() (string, store.Upload, error) {
@@ -61,7 +61,7 @@ func (o *Output) create() (string, store.Upload, error) {
 	}
 	o.mu.Lock()
 	// The subfolders keep a folder small on a disk, and spread the load of an object store.
-	path := fmt.Sprintf("%s/%s.%d.parquet", o.ID[:2], o.ID, len(o.paths))
+	path := fmt.Sprintf("%s/%s.%d.parquet", o.ID[:1], o.ID, len(o.paths))
 	o.paths = append(o.paths, path)
 	o.mu.Unlock()
 	upload, err := o.Store.Create(o.ctx, o.Path(path))

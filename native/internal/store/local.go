@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
 	"syscall"
 
 	"lakeio/native/internal/errs"
@@ -14,7 +15,8 @@ import (
 
 // local is a folder on a disk. Symbolic links in it are followed: they are its owner's choice.
 type local struct {
-	root string // absolute and clean
+	root   string   // absolute and clean
+	synced sync.Map // the folders whose own names are durable
 }
 
 func (s *local) Location(path string) string { return filepath.Join(s.root, path) }

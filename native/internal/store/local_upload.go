@@ -17,6 +17,7 @@ const writeBackStep = 4 << 20
 // so whatever a crash leaves is found by the prefix that finds the write's other files.
 type localUpload struct {
 	ctx    context.Context
+	store  *local
 	file   *os.File
 	target string
 	top    string // the highest folder that Finish syncs
@@ -52,10 +53,7 @@ func (s *local) create(ctx context.Context, path string) (*localUpload, error) {
 	if info, err := os.Stat(target); err == nil && !info.Mode().IsRegular() {
 		return nil, notRegular(target) // the rename would replace even /dev/null
 	}
-	top := s.root
-	for _, err := os.Stat(top); isMissing(err); _, err = os.Stat(top) {
-		top = filepath.Dir(top)
-	}
+	top := s.highestToSync(filepath.Dir(target))
 	if err := os.MkdirAll(filepath.Dir(target), 0o777); err != nil {
 		return nil, diskError("create", target, err)
 	}
@@ -63,7 +61,19 @@ func (s *local) create(ctx context.Context, path string) (*localUpload, error) {
 	if err != nil {
 		return nil, diskError("create", target, err)
 	}
-	return &localUpload{ctx: ctx, file: file, target: target, top: top}, nil
+	return &localUpload{ctx: ctx, store: s, file: file, target: target, top: top}, nil
+}
+
+// highestToSync returns the nearest folder that exists and is known to be reachable after a crash:
+// one that this store has synced the way to, or its root, or a folder above that.
+func (s *local) highestToSync(folder string) string {
+	for ; ; folder = filepath.Dir(folder) {
+		if _, synced := s.synced.Load(folder); synced || len(folder) <= len(s.root) {
+			if _, err := os.Stat(folder); !isMissing(err) {
+				return folder
+			}
+		}
+	}
 }
 
 func (u *localUpload) Write(p []byte) (int, error) {
@@ -105,11 +115,17 @@ func (u *localUpload) publish(rename func(from, to string) error) error {
 	}
 	u.err = errUploadEnded
 	// Folders that were already there are synced too: another writer may have only just made them.
-	for folder := filepath.Dir(u.target); ; folder = filepath.Dir(folder) {
-		if err := syncFolder(folder); err != nil || folder == u.top {
+	var folders []string
+	for folder := u.target; folder != u.top; folders = append(folders, folder) {
+		folder = filepath.Dir(folder)
+		if err := syncFolder(folder); err != nil {
 			return diskError("sync", folder, err)
 		}
 	}
+	for _, folder := range folders {
+		u.store.synced.Store(folder, nil)
+	}
+	return nil
 }
 
 func (u *localUpload) check() error {
