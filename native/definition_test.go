@@ -74,7 +74,7 @@ func TestBadAlterationsLeaveTheTableAsItWas(t *testing.T) {
 		`must be nullable`:                  AddColumn(arrow.Field{Name: "z", Type: typeNames["int32"]}),
 		`is a key`:                          AllowNull("id"),
 		`cannot change its partitioning`:    PartitionBy("id"),
-		`there is no column "nowhere"`:       AddColumn(field("nowhere.zip", typeNames["int32"])),
+		`there is no column "nowhere"`:      AddColumn(field("nowhere.zip", typeNames["int32"])),
 		`starts with _lakeio_, which is re`: RenameColumn("s", "_lakeio_kind"),
 	} {
 		refused(t, f.Alter(t.Context(), SetComment("half done"), alteration), ErrInvalidInput, words)

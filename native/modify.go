@@ -11,7 +11,6 @@ import (
 	"lakeio/native/internal/columnar"
 	"lakeio/native/internal/datafile"
 	"lakeio/native/internal/errs"
-	"lakeio/native/internal/expr"
 	"lakeio/native/internal/modify"
 	"lakeio/native/internal/read"
 )
@@ -24,14 +23,16 @@ func (t *Table) Overwrite(ctx context.Context, rows array.RecordReader, filter *
 		return Snapshot{}, err
 	}
 	defer w.Close()
-	if filter != nil {
-		// Refuse a bad filter before the rows are written.
-		if _, err := expr.Bind(filter, w.current.def.Fields); err != nil {
-			return Snapshot{}, err
-		}
+	err = w.do(ctx, func(context.Context) error {
+		w.current.replays = false
+		// A bad filter is refused before the rows are written.
+		_, err := Selection{Filter: filter}.bind(w.current.def.Fields)
+		return err
+	})
+	if err == nil {
+		err = w.WriteAll(ctx, rows)
 	}
-	w.current.replays = false
-	if err := w.WriteAll(ctx, rows); err != nil {
+	if err != nil {
 		return Snapshot{}, err
 	}
 	return w.commitWith(ctx, func(ctx context.Context, data []stagedForm) (Snapshot, error) {

@@ -97,6 +97,16 @@ func (d *Document) members(parent *schema.Type, path string) (*[]schema.Field, e
 	}
 }
 
+// member finds a column or a member of a struct, and the list that holds it.
+func (d *Document) member(path string) (*[]schema.Field, *schema.Field, error) {
+	parent, field, err := d.locate(path)
+	if err != nil {
+		return nil, nil, err
+	}
+	members, err := d.members(parent, path)
+	return members, field, err
+}
+
 // AddColumn appends a nullable column, or a member to the struct that the path leads to.
 func AddColumn(path string, field schema.Field) Edit {
 	return func(d *Document) error {
@@ -132,18 +142,14 @@ func (d *Document) add(members *[]schema.Field, field schema.Field) error {
 // RenameColumn gives a column or a member a new name. Its options follow it.
 func RenameColumn(path, name string) Edit {
 	return func(d *Document) error {
-		parent, field, err := d.locate(path)
-		if err != nil {
-			return err
-		}
-		members, err := d.members(parent, path)
+		members, field, err := d.member(path)
 		if err != nil {
 			return err
 		}
 		if name != field.Name && schema.Index(*members, name) >= 0 || name == "" {
 			return errs.New(errs.InvalidInput, "cannot rename %q to %q, which is empty or taken; choose another name", path, name)
 		}
-		if parent == nil {
+		if members == &d.Fields {
 			d.renameInOptions(field.Name, name)
 		}
 		field.Name = name
@@ -154,20 +160,16 @@ func RenameColumn(path, name string) Edit {
 // DropColumn removes a column or a member, and its options. Its id is never used again.
 func DropColumn(path string) Edit {
 	return func(d *Document) error {
-		parent, field, err := d.locate(path)
-		if err != nil {
-			return err
-		}
-		members, err := d.members(parent, path)
+		members, field, err := d.member(path)
 		if err != nil {
 			return err
 		}
 		id := field.ID
-		if slices.Contains(d.Key, id) || slices.Contains(d.Partitioning().Sources(), id) || parent == nil && d.ordersOrRoutes(field.Name) {
+		if slices.Contains(d.Key, id) || slices.Contains(d.Partitioning().Sources(), id) || members == &d.Fields && d.ordersOrRoutes(field.Name) {
 			return errs.New(errs.InvalidInput, "column %q cannot be dropped: it is part of the primary key, the partitioning, "+
 				"the bucket-key or a sequence; copy the table without it", path)
 		}
-		if parent == nil {
+		if members == &d.Fields {
 			d.renameInOptions(field.Name, "")
 		}
 		*members = slices.DeleteFunc(*members, func(f schema.Field) bool { return f.ID == id })
