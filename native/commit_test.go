@@ -140,6 +140,7 @@ func TestEveryPairOfOperationsRacesToTheResultOfTheirCommitOrder(t *testing.T) {
 	names := slices.Sorted(maps.Keys(operations))
 	for kind, spec := range tableKinds {
 		t.Run(kind, func(t *testing.T) {
+			t.Parallel()
 			ctx := t.Context()
 			lake, faulty := connectFaulty(t, Config{})
 			for _, slow := range names {

@@ -67,6 +67,7 @@ func TestModel(t *testing.T) {
 	for _, name := range slices.Sorted(maps.Keys(scenarios)) {
 		for seed := range seeds(3) {
 			t.Run(fmt.Sprint(name, "/seed=", seed), func(t *testing.T) {
+				t.Parallel()
 				config := Config{Access: Access{Options: opts{"memory-limit": "64 KiB", "threads": strconv.Itoa(1 + seed%4)}}}
 				if seed%3 == 2 {
 					config.Catalog = catalogtest.Postgres(t)
