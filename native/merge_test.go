@@ -28,18 +28,24 @@ func folding(function string) opts {
 	return opts{"merge-engine": "aggregation", "fields.default-aggregate-function": function, "bucket": "1", "write-only": "true"}
 }
 
-// compactRuns merges runs [from, to) of a table with one bucket, which no policy might choose.
+// compactRuns merges runs [from, to) of each bucket that has them, which no policy might choose.
 func (f *fixture) compactRuns(from, to int) {
 	ctx := f.t.Context()
 	listing, def, err := f.list(ctx, catalog.Latest, catalog.Selector{})
 	require.NoError(f.t, err)
-	job := compact.Job{Files: slices.Concat(datafile.Runs(listing.Files)[from:to]...), Goal: merge.States}
+	goal := merge.States
 	if from == 0 {
-		job.Goal = merge.OldestStates
+		goal = merge.OldestStates
+	}
+	var jobs []compact.Job
+	for _, bucket := range datafile.Buckets(listing.Files) {
+		if runs := datafile.Runs(bucket); len(runs) >= to && datafile.HasBuckets(bucket, bucket[0].Buckets) {
+			jobs = append(jobs, compact.Job{Files: slices.Concat(runs[from:to]...), Goal: goal})
+		}
 	}
 	output := f.newOutput(ctx)
-	compactor := compact.Compactor{Output: output, Table: def.Table, Version: def.version, Buckets: 1}
-	must(f.lake.catalog.CommitCompaction(ctx, f.id(), output.ID, must(compactor.Run(ctx, []compact.Job{job}))))
+	compactor := compact.Compactor{Output: output, Table: def.Table, Version: def.version}
+	must(f.lake.catalog.CommitCompaction(ctx, f.id(), output.ID, must(compactor.Run(ctx, jobs))))
 }
 
 func TestCompactingAnyNeighboursChangesNoAnswer(t *testing.T) {

@@ -233,7 +233,7 @@ func (r *modelRun) condition() (*Filter, func(values) bool) {
 
 func (r *modelRun) step() {
 	ctx := r.t.Context()
-	switch n := r.rng.IntN(26); {
+	switch n := r.rng.IntN(28); {
 	case n < 10:
 		rows, apply := r.rowsFor(r.model.columns)
 		must(r.Write(ctx, rows, withOp))
@@ -259,6 +259,9 @@ func (r *modelRun) step() {
 		r.alter()
 	case n < 20 && must(r.Describe(ctx)).Buckets > 0:
 		must(r.Rescale(ctx, 1+r.rng.IntN(4)))
+	case n < 21, n > 25:
+		from := r.rng.IntN(3)
+		r.compactRuns(from, from+2+r.rng.IntN(2))
 	case n < 23:
 		must(r.Compact(ctx, CompactOptions{Full: n == 22}))
 	case n < 24 && r.last() > 0:
