@@ -181,9 +181,8 @@ func (a *attempt) newOutput(ctx context.Context) *datafile.Output {
 func (a *attempt) settle(ctx context.Context, outcome error) {
 	if outcome == nil {
 		a.table.deleteUnused(ctx, a.superseded)
-	} else if !errors.Is(outcome, errs.CommitUnknown) {
-		for _, output := range a.outputs {
-			a.table.discard(ctx, output)
-		}
+	}
+	for _, output := range a.outputs {
+		a.table.discardAfter(ctx, outcome, output)
 	}
 }

@@ -38,9 +38,6 @@ func (f *Folder) NewOutput(ctx context.Context, register func(context.Context, c
 	return o
 }
 
-// Register registers the write, if that is still to do.
-func (o *Output) Register() error { return o.register() }
-
 // Registered reports whether the catalog may know the write.
 func (o *Output) Registered() bool {
 	o.mu.Lock()

@@ -27,9 +27,9 @@ const (
 )
 
 // MemoryToRead estimates what a merge holds for one run.
-func (f *Folder) MemoryToRead(run []catalog.File) int64 { return f.memoryToRead(run, f.Remote) }
+func (f *Folder) MemoryToRead(run []catalog.File) int64 { return memoryToRead(run, f.Remote) }
 
-func (r *Resources) memoryToRead(run []catalog.File, remote bool) int64 {
+func memoryToRead(run []catalog.File, remote bool) int64 {
 	// A run has two batches alive at a time, and the reader cuts one at about 16 MiB.
 	const overhead, batches, largestBatch = 64 << 10, 2, 16 << 20
 	rows, bytes := Size(run)

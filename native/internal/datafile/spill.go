@@ -83,7 +83,7 @@ func (s *Spill) Add(ctx context.Context, fields []schema.Field, states columnar.
 	meta.Statistics = encodeStatistics(decoded, &Layout{}, nil)
 	part := section{io.NewSectionReader(file, start, summary.Bytes), file.dir}
 	return Source{
-		Memory: s.memoryToRead([]catalog.File{meta}, false),
+		Memory: memoryToRead([]catalog.File{meta}, false),
 		Open: func() (columnar.Stream, error) {
 			stream, err := s.decode(ctx, part, "a spill file in "+part.dir, &meta, Projection{Fields: fields})
 			if err != nil {

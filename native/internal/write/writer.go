@@ -1,8 +1,8 @@
 // Package write turns rows in arrival order into one run for each bucket that they touch.
 //
 // Batches are sorted as they are copied into a buffer. When that outgrows its share of the memory
-// limit, each bucket's rows are merged and spilled to local disk. At the end a bucket's spills and the rest of its rows
-// are merged and encoded, while earlier buckets upload.
+// limit, each bucket's rows are merged and spilled to local disk. At the end a bucket's spills and
+// the rest of its rows are merged and encoded, while earlier buckets upload.
 package write
 
 import (
