@@ -81,7 +81,7 @@ struct ArrowArrayStream {
 /* ---- Basics ---- */
 
 /* Rises when functions or JSON keys are added. Nothing is ever removed or changed. */
-#define LAKEIO_ABI_VERSION 1
+#define LAKEIO_ABI_VERSION 2
 
 enum lakeio_code {
   LAKEIO_OK = 0,
@@ -167,8 +167,11 @@ int lakeio_stream_code(const struct ArrowArrayStream *stream);
  *    "options": {"memory-limit": "1 GiB"},       lake options; the values are strings
  *    "environment": {"AWS_REGION": "eu-west-1"}, replaces the process's AWS_* variables, which the
  *                                                library sees only as they were when it was loaded
- *    "lazy": true}                               open the catalog when first needed; for tasks
+ *    "lazy": true,                               open the catalog when first needed; for tasks
  *                                                that only read splits
+ *    "shared": true}                             one memory limit and one set of threads for all
+ *                                                such lakes of the process whose memory-limit,
+ *                                                threads and spill-dir are equal
  */
 int lakeio_connect(const char *config_json, lakeio_handle *lake, lakeio_call *call);
 
@@ -190,7 +193,8 @@ int lakeio_table_list(lakeio_handle lake, const char *database, char **names_jso
 /*
  * Creates and opens the table "db.table", or "table" in the database "default". `schema` is a
  * struct of its columns; the metadata of each field is kept.
- *   {"primary_key": ["id"], "partition_by": [], "options": {"bucket": "8"}, "comment": "..."}
+ *   {"primary_key": ["id"], "partition_by": [], "options": {"bucket": "8"}, "comment": "...",
+ *    "properties": {"flink.watermark": "..."}}     an engine's own notes, which are only kept
  */
 int lakeio_table_create(lakeio_handle lake, const char *name, const struct ArrowSchema *schema,
                         const char *definition_json, lakeio_handle *table, lakeio_call *call);
@@ -198,6 +202,15 @@ int lakeio_table_create(lakeio_handle lake, const char *name, const struct Arrow
 /* Opens a table. The handle always sees the table's latest state. */
 int lakeio_table_open(lakeio_handle lake, const char *name, lakeio_handle *table,
                       lakeio_call *call);
+
+/*
+ * Opens a table by the "id" of its description, whatever it is called now. With a `schema_version`
+ * other than 0 the handle keeps the columns of that version, so that a running job outlives changes
+ * to the table: it describes, writes and reads them under the names that they had. Reading a column
+ * that has since been dropped or has changed its type gives LAKEIO_CONFLICT.
+ */
+int lakeio_table_reopen(lakeio_handle lake, const char *id, int64_t schema_version,
+                        lakeio_handle *table, lakeio_call *call);
 
 /* Drops a table and deletes its files. */
 int lakeio_table_drop(lakeio_handle lake, const char *name, lakeio_call *call);
@@ -209,11 +222,14 @@ int lakeio_table_rename(lakeio_handle lake, const char *name, const char *new_na
 /*
  * Gives the table's columns and its description. Either output may be NULL.
  *   {"id": "<uuid>", "name": "shop.orders", "comment": "", "primary_key": ["id"],
- *    "partition_by": [], "options": {...as they were set...},
+ *    "partition_by": [], "options": {...as they were set...}, "properties": {},
+ *    "schema_version": 2,              counts the changes to all of the above but the name
  *    "snapshot": 7,                    the latest; 0 before the first commit
  *    "buckets": 4,                     0 if the rows are unordered
- *    "merge_engine": "deduplicate",    "" for a keyless table
- *    "uses_update_before": false}      whether a -U that its +U follows affects the result
+ *    "bucket_key": ["id"],             the columns that are hashed
+ *    "partitions": [{"transform": "bucket", "parameter": 8, "column": "id"}],   partition_by,
+ * parsed "merge_engine": "deduplicate",    "" for a keyless table "uses_update_before": false}
+ * whether a -U that its +U follows affects the result
  */
 int lakeio_table_describe(lakeio_handle table, struct ArrowSchema *schema, char **description_json,
                           lakeio_call *call);
@@ -223,6 +239,8 @@ int lakeio_table_describe(lakeio_handle table, struct ArrowSchema *schema, char 
  *   {"what": "snapshots"}             id, time, operation, added_files, removed_files, added_rows
  *   {"what": "files", "snapshot": 3}  path, rows, bytes, bucket, run, snapshot, partition; by
  *                                     default of the latest snapshot
+ *   {"what": "partitions"}            partition, rows, bytes, files, snapshot (the last to add a
+ *                                     file); it also takes a "snapshot"
  *   {"what": "tags"}                  name, snapshot, created
  *   {"what": "consumers"}             name, snapshot, updated
  */
@@ -232,6 +250,8 @@ int lakeio_table_inspect(lakeio_handle table, const char *request_json,
 /*
  * Merges runs into fewer files, which never changes what a scan returns. {"full": true} leaves
  * one run in each bucket, and {"purge": true} also forgets the retractions of a sequence field.
+ * {"filter": ...} takes only the partitions that may hold such rows. {"part": 3, "parts": 16} takes
+ * one share of the buckets; the shares never conflict, so many machines can compact one table.
  * Replies with the new snapshot, or with the latest if there was nothing to do:
  *   {"id": 8, "time_micros": 1767225600000000, "operation": "compact"}
  * Before the first commit the latest snapshot is {"id": 0, "time_micros": 0, "operation": ""}.
@@ -246,8 +266,12 @@ int lakeio_table_compact(lakeio_handle table, const char *request_json, char **s
  *   {"action": "rename_column", "column": "a", "name": "b"}
  *   {"action": "drop_column", "column": "b"}
  *   {"action": "allow_null", "column": "c"}
+ *   {"action": "move_column", "column": "c", "name": "a"}     after its sibling a; "" for first
+ *   {"action": "set_metadata", "column": "c", "field": 2}     replaces the column's metadata
  *   {"action": "set_options", "options": {"write-only": "true"}}
  *   {"action": "reset_options", "names": ["write-only"]}
+ *   {"action": "set_properties", "options": {"owner": "sales"}}
+ *   {"action": "reset_properties", "names": ["owner"]}
  *   {"action": "partition_by", "names": ["day(ts)"]}
  *   {"action": "set_comment", "comment": "..."}
  * "field" is a position in `fields`, a struct that gives the type and the metadata. It may be NULL
@@ -263,8 +287,7 @@ int lakeio_table_alter(lakeio_handle table, const char *changes_json,
  *   {"action": "pin", "version": {"tag": "eod"}}              {"snapshot": 3, "schema_version": 2}
  *   {"action": "rollback", "version": {"snapshot": 3}}        a snapshot
  *   {"action": "rescale", "buckets": 16}                      a snapshot
- *   {"action": "create_tag", "name": "eod", "snapshot": 3}    {"snapshot": 3}; by default the
- * latest
+ *   {"action": "create_tag", "name": "eod", "snapshot": 3}    {"snapshot": 3}, or the latest
  *   {"action": "drop_tag", "name": "eod"}                     {}
  *   {"action": "set_consumer", "name": "etl", "snapshot": 3}  {}; the last that it has consumed
  *   {"action": "drop_consumer", "name": "etl"}                {}
@@ -272,6 +295,10 @@ int lakeio_table_alter(lakeio_handle table, const char *changes_json,
  *    "older_than_micros": 0}
  *   {"action": "vacuum", "older_than_micros": 0,              {"paths": [...]}
  *    "dry_run": true}
+ *   {"action": "find_commit", "name": "job-7/42"}             the snapshot of the commit that had
+ *                                                             this id or mark, or null
+ *   {"action": "replace", "name": "shop.orders"}              {}; takes that name, and in the same
+ *                                                             step drops the table that has it
  * The numbers of expiry and vacuum default to the table's options. What "pin" gives can be added to
  * scans, which then all read the snapshot and the schema that the version meant at that moment.
  */
@@ -303,7 +330,8 @@ int lakeio_writer_write_batch(lakeio_handle writer, const struct ArrowSchema *sc
 /*
  * The first phase of a commit: makes the rows added so far durable, but not visible. Replies with
  * a staged write, a self-contained JSON object for lakeio_commit that any process may hold for
- * later, or with NULL if there were no rows. The writer then starts on its next write.
+ * later, or with NULL if there were no rows. The writer then starts on its next write. The object's
+ * "rows" and "bytes" are as stored; its other keys are private.
  */
 int lakeio_writer_prepare(lakeio_handle writer, char **staged_json, lakeio_call *call);
 
@@ -336,6 +364,22 @@ int lakeio_abort(lakeio_handle lake, const char *staged_json, lakeio_call *call)
 int lakeio_table_modify(lakeio_handle table, const char *request_json,
                         struct ArrowArrayStream *rows, char **snapshot_json, lakeio_call *call);
 
+/*
+ * lakeio_commit for one table, as the end of a job. Replies as lakeio_table_compact does.
+ *   {"writes": [...],         staged writes; there may be none
+ *    "id": "query-7/42",      if a commit had this id, that is the reply, and the writes that it
+ * did not publish are given up; it makes any operation safe to repeat "marks": ["job-7/42"],   only
+ * recorded, for "find_commit" "operation": "append"}   the default, or: "overwrite" the writes
+ * replace the rows that match "filter", or all "overwrite_partitions"    they replace the
+ * partitions that they have rows for "update", "delete"        they are the result of a statement
+ * that read the rows of "filter", or all, in "read_snapshot". In a keyless table they replace
+ * "splits", which were planned with "whole_files". The statement takes effect before the plain
+ * writes that were committed since it read. Any other change to those partitions gives
+ * LAKEIO_CONFLICT. After an error the writes are still staged.
+ */
+int lakeio_table_commit(lakeio_handle table, const char *request_json, char **snapshot_json,
+                        lakeio_call *call);
+
 /* ---- Reading ---- */
 
 /*
@@ -365,10 +409,22 @@ int lakeio_get(lakeio_handle table, const char *scan_json, struct ArrowArrayStre
 int lakeio_scan_count(lakeio_handle table, const char *scan_json, int64_t *rows, lakeio_call *call);
 
 /*
- * Divides a scan into splits that can be read apart. A limit applies to each split.
- *   {"snapshot": 7, "splits": [{"rows": 1000, "bytes": 65536, ...}]}
- * A split is self-contained and holds no secret. Its "rows" and "bytes" are as stored, before the
- * merge and the filter; its other keys are private.
+ * Divides a scan into splits that can be read apart. A limit applies to each split. `scan_json` is
+ * as for lakeio_scan, and may also have:
+ *   {"split_bytes": 67108864,  cut what is larger into ranges of keys or of rows
+ *    "buckets": 4,             each split has the rows of one of so many hash buckets, however many
+ *                              the files were written for
+ *    "lanes": 8,               with "buckets": each has those of one lane. A partition's bucket is
+ *                              always in the same lane, so a lane's splits, read in order, keep the
+ *                              order of each key
+ *    "whole_files": true}      in a keyless table: a split for each file that may match the
+ *                              filter, with all of its rows
+ * The reply is {"snapshot": 7, "splits": [...]}. Splits of changes come commit by commit. A split
+ * is self-contained and holds no secret. These of its keys are public, and left out if 0 or false:
+ *   "rows", "bytes"            as stored, before the merge and the filter
+ *   "exact"                    reading gives just that many rows
+ *   "lane"                     its lane, or without "lanes" its bucket
+ *   "snapshot", "time_micros"  the snapshot, and for changes the time of that commit
  */
 int lakeio_scan_plan(lakeio_handle table, const char *scan_json, char **plan_json,
                      lakeio_call *call);

@@ -44,6 +44,13 @@ _Static_assert(sizeof(lakeio_call) == 256 * 8, "Java sees a lakeio_call as 256 w
   X(table_list)                                                                                    \
   X(table_create)                                                                                  \
   X(table_open)                                                                                    \
+  X(table_reopen)                                                                                  \
+  X(table_rename)                                                                                  \
+  X(table_alter)                                                                                   \
+  X(table_manage)                                                                                  \
+  X(table_modify)                                                                                  \
+  X(table_commit)                                                                                  \
+  X(get)                                                                                           \
   X(table_drop)                                                                                    \
   X(table_describe)                                                                                \
   X(table_inspect)                                                                                 \
@@ -206,6 +213,32 @@ RELEASE(releaseSchema, ArrowSchema)
 RELEASE(releaseArray, ArrowArray)
 RELEASE(releaseStream, ArrowArrayStream)
 
+/* A stream of one batch that Java has exported. Once that is given, it is marked as released. */
+struct one_batch {
+  struct ArrowSchema *schema;
+  struct ArrowArray *array;
+};
+
+static int one_batch_schema(struct ArrowArrayStream *stream, struct ArrowSchema *out) {
+  *out = *((struct one_batch *)stream->private_data)->schema;
+  return 0;
+}
+
+static int one_batch_next(struct ArrowArrayStream *stream, struct ArrowArray *out) {
+  struct one_batch *source = stream->private_data;
+  *out = *source->array;
+  source->array->release = NULL;
+  return 0;
+}
+
+static const char *one_batch_error(struct ArrowArrayStream *stream) {
+  return NULL;
+}
+
+static void one_batch_release(struct ArrowArrayStream *stream) {
+  stream->release = NULL;
+}
+
 static jint stream_result(struct ArrowArrayStream *stream, int error_number) {
   if (error_number == 0) {
     return LAKEIO_OK;
@@ -276,6 +309,14 @@ NATIVE(jint, tableOpen, jlong lake, jlong name, jlong table, jlong call) {
   return core.table_open(lake, PTR(name), PTR(table), PTR(call));
 }
 
+NATIVE(jint, tableReopen, jlong lake, jlong id, jlong schema_version, jlong table, jlong call) {
+  return core.table_reopen(lake, PTR(id), schema_version, PTR(table), PTR(call));
+}
+
+NATIVE(jint, tableRename, jlong lake, jlong name, jlong new_name, jlong call) {
+  return core.table_rename(lake, PTR(name), PTR(new_name), PTR(call));
+}
+
 NATIVE(jint, tableDrop, jlong lake, jlong name, jlong call) {
   return core.table_drop(lake, PTR(name), PTR(call));
 }
@@ -290,6 +331,22 @@ NATIVE(jint, tableInspect, jlong table, jlong request, jlong stream, jlong call)
 
 NATIVE(jint, tableCompact, jlong table, jlong request, jlong snapshot, jlong call) {
   return core.table_compact(table, PTR(request), PTR(snapshot), PTR(call));
+}
+
+NATIVE(jint, tableAlter, jlong table, jlong changes, jlong fields, jlong call) {
+  return core.table_alter(table, PTR(changes), PTR(fields), PTR(call));
+}
+
+NATIVE(jint, tableManage, jlong table, jlong request, jlong reply, jlong call) {
+  return core.table_manage(table, PTR(request), PTR(reply), PTR(call));
+}
+
+NATIVE(jint, tableModify, jlong table, jlong request, jlong snapshot, jlong call) {
+  return core.table_modify(table, PTR(request), NULL, PTR(snapshot), PTR(call));
+}
+
+NATIVE(jint, tableCommit, jlong table, jlong request, jlong snapshot, jlong call) {
+  return core.table_commit(table, PTR(request), PTR(snapshot), PTR(call));
 }
 
 NATIVE(jint, writerOpen, jlong table, jlong options, jlong writer, jlong call) {
@@ -318,6 +375,13 @@ NATIVE(jint, abort, jlong lake, jlong staged, jlong call) {
 
 NATIVE(jint, scan, jlong table, jlong request, jlong stream, jlong call) {
   return core.scan(table, PTR(request), PTR(stream), PTR(call));
+}
+
+NATIVE(jint, get, jlong table, jlong request, jlong schema, jlong keys, jlong stream, jlong call) {
+  struct one_batch source = {PTR(schema), PTR(keys)};
+  struct ArrowArrayStream input = {one_batch_schema, one_batch_next, one_batch_error,
+                                   one_batch_release, &source};
+  return core.get(table, PTR(request), &input, PTR(stream), PTR(call));
 }
 
 NATIVE(jint, scanCount, jlong table, jlong request, jlong rows, jlong call) {

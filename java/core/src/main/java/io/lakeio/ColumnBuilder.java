@@ -9,8 +9,9 @@ import java.util.List;
 import java.util.Objects;
 
 /**
- * Appends values to a column of a {@link Writer}. {@link Type.Kind} says which method suits dates
- * and times. For a list, a map or a struct, append to its children and call {@link #endNested}.
+ * Appends values to a column of a {@link Writer} or of {@link Keys}. {@link Type.Kind} says which
+ * method suits dates and times. For a list, a map or a struct, append to its children and call
+ * {@link #endNested}.
  *
  * <p>The buffers have Arrow's layout but live on the heap, and are copied out once for each batch.
  * So they need no direct-memory allowance, and closing a writer cannot free them under an append.

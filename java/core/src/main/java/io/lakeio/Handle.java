@@ -1,9 +1,16 @@
 package io.lakeio;
 
+import com.google.gson.JsonElement;
+import com.google.gson.JsonObject;
 import java.util.concurrent.atomic.AtomicBoolean;
 
 /** A handle of the library that is closed at most once. */
 final class Handle implements AutoCloseable {
+  /** A function of the library that answers a JSON request in JSON. */
+  interface Question {
+    int ask(long handle, long request, long reply, long call);
+  }
+
   private final String what;
   private final long value;
   private final AtomicBoolean closed = new AtomicBoolean();
@@ -16,6 +23,13 @@ final class Handle implements AutoCloseable {
   long get() {
     checkOpen();
     return value;
+  }
+
+  JsonElement ask(Question function, JsonObject request) {
+    try (Call call = new Call()) {
+      long text = call.text(request.toString());
+      return Json.parse(call.runForText(c -> function.ask(get(), text, call.out(), c)));
+    }
   }
 
   void checkOpen() {

@@ -18,6 +18,15 @@ final class Json {
     return JsonParser.parseString(text).getAsJsonObject();
   }
 
+  static JsonElement parse(String text) {
+    return JsonParser.parseString(text);
+  }
+
+  /** The C API leaves out a number that is 0. */
+  static long number(JsonObject object, String key) {
+    return object.has(key) ? object.get(key).getAsLong() : 0;
+  }
+
   static JsonArray parseArray(String text) {
     return JsonParser.parseString(text).getAsJsonArray();
   }

@@ -23,15 +23,24 @@ public final class Lake implements AutoCloseable {
    * @param settings {@code warehouse}, {@code catalog} if it is remote, and any lake options
    */
   public static Lake connect(Map<String, String> settings) {
-    return open(settings, false);
+    return open(settings, false, false);
   }
 
   /** Like {@link #connect}, but opens the catalog when first needed. Reading splits needs none. */
   public static Lake connectLazily(Map<String, String> settings) {
-    return open(settings, true);
+    return open(settings, true, false);
   }
 
-  private static Lake open(Map<String, String> settings, boolean lazy) {
+  /**
+   * Like {@link #connectLazily}, for the tasks of a cluster. All such lakes in the process, of any
+   * class loader, share one {@code memory-limit} if they agree on it, {@code threads} and {@code
+   * spill-dir}.
+   */
+  public static Lake connectShared(Map<String, String> settings) {
+    return open(settings, true, true);
+  }
+
+  private static Lake open(Map<String, String> settings, boolean lazy, boolean shared) {
     JsonObject config = new JsonObject();
     JsonObject options = Json.object(settings);
     for (String key : List.of("warehouse", "catalog")) {
@@ -42,6 +51,7 @@ public final class Lake implements AutoCloseable {
     config.add("options", options);
     config.add("environment", environment());
     config.addProperty("lazy", lazy);
+    config.addProperty("shared", shared);
     try (Call call = new Call()) {
       return new Lake(
           call.runForLong(c -> Native.connect(call.text(config.toString()), call.out(), c)));
@@ -94,6 +104,7 @@ public final class Lake implements AutoCloseable {
       long schema = ArrowSchemas.write(definition.columns(), call);
       long json = call.text(definition.toJson());
       return new Table(
+          this,
           call.runForLong(
               c -> Native.tableCreate(handle.get(), call.text(name), schema, json, call.out(), c)));
     }
@@ -102,7 +113,33 @@ public final class Lake implements AutoCloseable {
   public Table table(String name) {
     try (Call call = new Call()) {
       return new Table(
+          this,
           call.runForLong(c -> Native.tableOpen(handle.get(), call.text(name), call.out(), c)));
+    }
+  }
+
+  /**
+   * Opens the table that was described, whatever it is called now. It keeps the columns that it had
+   * then, under their names, so that a running job outlives changes to the table. Reading a column
+   * that has since been dropped or has changed its type gives {@link LakeException.Conflict}.
+   */
+  public Table table(TableRef ref) {
+    return reopen(ref.id(), ref.schemaVersion());
+  }
+
+  Table reopen(String id, long schemaVersion) {
+    try (Call call = new Call()) {
+      return new Table(
+          this,
+          call.runForLong(
+              c -> Native.tableReopen(handle.get(), call.text(id), schemaVersion, call.out(), c)));
+    }
+  }
+
+  /** Gives a table a new name, in any database. */
+  public void renameTable(String name, String newName) {
+    try (Call call = new Call()) {
+      call.run(c -> Native.tableRename(handle.get(), call.text(name), call.text(newName), c));
     }
   }
 
@@ -137,7 +174,7 @@ public final class Lake implements AutoCloseable {
     }
   }
 
-  private static String arrayOf(List<String> stagedWrites) {
+  static String arrayOf(List<String> stagedWrites) {
     return "[" + String.join(",", stagedWrites) + "]";
   }
 

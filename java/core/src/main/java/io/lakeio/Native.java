@@ -66,6 +66,10 @@ final class Native {
 
   static native int tableOpen(long lake, long name, long table, long call);
 
+  static native int tableReopen(long lake, long id, long schemaVersion, long table, long call);
+
+  static native int tableRename(long lake, long name, long newName, long call);
+
   static native int tableDrop(long lake, long name, long call);
 
   static native int tableDescribe(long table, long schema, long description, long call);
@@ -73,6 +77,14 @@ final class Native {
   static native int tableInspect(long table, long request, long stream, long call);
 
   static native int tableCompact(long table, long request, long snapshot, long call);
+
+  static native int tableAlter(long table, long changes, long fields, long call);
+
+  static native int tableManage(long table, long request, long reply, long call);
+
+  static native int tableModify(long table, long request, long snapshot, long call);
+
+  static native int tableCommit(long table, long request, long snapshot, long call);
 
   static native int writerOpen(long table, long options, long writer, long call);
 
@@ -87,6 +99,8 @@ final class Native {
   static native int abort(long lake, long staged, long call);
 
   static native int scan(long table, long request, long stream, long call);
+
+  static native int get(long table, long request, long schema, long keys, long stream, long call);
 
   static native int scanCount(long table, long request, long rows, long call);
 

@@ -1,5 +1,7 @@
 package io.lakeio;
 
+import static java.util.stream.Collectors.toList;
+
 import com.google.gson.JsonObject;
 import java.util.ArrayList;
 import java.util.List;
@@ -8,6 +10,7 @@ import java.util.List;
 public final class Scan {
   private final Handle table;
   private final JsonObject request = new JsonObject();
+  private final JsonObject division = new JsonObject();
 
   Scan(Handle table) {
     this.table = table;
@@ -22,6 +25,27 @@ public final class Scan {
   /** Reads only the rows that match SQL {@code WHERE} text. */
   public Scan filter(String condition) {
     request.addProperty("filter", condition);
+    return this;
+  }
+
+  /** Reads only the rows that match. The filter applies to merged rows. */
+  public Scan filter(Filter filter) {
+    request.add("filter", filter.toJson());
+    return this;
+  }
+
+  public Scan version(Version version) {
+    request.asMap().putAll(version.toJson().asMap());
+    return this;
+  }
+
+  /**
+   * Reads not the snapshot's rows, but the changes that lead to it from this one; 0 is the start.
+   * There are two more columns to choose from: {@code _change_type}, which is +I, -U, +U or -D, and
+   * {@code _snapshot}. A +U follows its -U, and a filter applies to each.
+   */
+  public Scan changesAfter(long snapshot) {
+    request.addProperty("changes_after", snapshot);
     return this;
   }
 
@@ -40,6 +64,11 @@ public final class Scan {
         request.toString(), (json, out, c) -> Native.scan(table.get(), json, out, c));
   }
 
+  /** Reads the rows of some keys, each once, from only the pages that may hold them. */
+  public BatchStream get(Keys keys) {
+    return keys.get(table, request.toString());
+  }
+
   public long count() {
     try (Call call = new Call()) {
       long json = call.text(request.toString());
@@ -47,17 +76,55 @@ public final class Scan {
     }
   }
 
+  /** For {@link #plan}: cuts what is larger than this into ranges of keys or of rows. */
+  public Scan splitBytes(long bytes) {
+    division.addProperty("split_bytes", bytes);
+    return this;
+  }
+
   /**
-   * Divides the read into parts for {@link Lake#read}, in any process. A split is opaque text that
-   * holds no secret. A limit applies to each split.
+   * For {@link #plan}: each split has the rows of one of so many hash buckets, however many the
+   * files were written for.
    */
+  public Scan buckets(int buckets) {
+    division.addProperty("buckets", buckets);
+    return this;
+  }
+
+  /**
+   * For {@link #plan}: each split has the rows of one of so many lanes. With the same numbers a key
+   * is always in the same lane, even after a rescale. So reading each lane's splits in order keeps
+   * the order of each key's changes. The table must have buckets.
+   */
+  public Scan lanes(int buckets, int lanes) {
+    division.addProperty("lanes", lanes);
+    return buckets(buckets);
+  }
+
+  /**
+   * For {@link #plan} of a keyless table: a split for each file that may match the filter, with all
+   * of its rows, for {@link Commit#replacing}.
+   */
+  public Scan wholeFiles() {
+    division.addProperty("whole_files", true);
+    return this;
+  }
+
+  /**
+   * Divides the read into parts for {@link Lake#read}, in any process. A limit applies to each.
+   * Splits of changes come commit by commit.
+   */
+  public List<Split> plan() {
+    JsonObject whole = request.deepCopy();
+    whole.asMap().putAll(division.asMap());
+    JsonObject plan = table.ask(Native::scanPlan, whole).getAsJsonObject();
+    List<Split> splits = new ArrayList<>();
+    plan.getAsJsonArray("splits").forEach(split -> splits.add(new Split(split.getAsJsonObject())));
+    return splits;
+  }
+
+  /** The {@link Split#text} of each split of {@link #plan}. */
   public List<String> splits() {
-    try (Call call = new Call()) {
-      long json = call.text(request.toString());
-      String plan = call.runForText(c -> Native.scanPlan(table.get(), json, call.out(), c));
-      List<String> splits = new ArrayList<>();
-      Json.parseObject(plan).getAsJsonArray("splits").forEach(s -> splits.add(s.toString()));
-      return splits;
-    }
+    return plan().stream().map(Split::text).collect(toList());
   }
 }

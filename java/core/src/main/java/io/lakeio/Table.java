@@ -1,12 +1,18 @@
 package io.lakeio;
 
+import com.google.gson.JsonElement;
+import com.google.gson.JsonObject;
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 
 /** An open table, which always sees the latest state. It is safe for many threads. */
 public final class Table implements AutoCloseable {
+  private final Lake lake;
   private final Handle handle;
 
-  Table(long handle) {
+  Table(Lake lake, long handle) {
+    this.lake = lake;
     this.handle = new Handle("table", handle);
   }
 
@@ -16,6 +22,26 @@ public final class Table implements AutoCloseable {
       String json = call.runForText(c -> Native.tableDescribe(handle.get(), schema, call.out(), c));
       return new TableInfo(ArrowSchemas.take(schema), Json.parseObject(json));
     }
+  }
+
+  /** Describes the table as it was in a snapshot, which {@link TableInfo#snapshot} then gives. */
+  public TableInfo describe(Version version) {
+    JsonObject request = new JsonObject();
+    request.add("version", version.toJson());
+    JsonObject pinned = manage("pin", request).getAsJsonObject();
+    try (Table then = lake.reopen(describe().id(), Json.number(pinned, "schema_version"))) {
+      return then.describe().at(Json.number(pinned, "snapshot"));
+    }
+  }
+
+  /** Changes the definition, in this order, all or nothing. */
+  public void alter(List<Alteration> alterations) {
+    Alteration.apply(handle, alterations);
+  }
+
+  /** Takes this name, and in the same step drops the table that has it, if there is one. */
+  public void replace(String name) {
+    manage("replace", named(name));
   }
 
   /** Opens a writer for all of the table's columns. */
@@ -28,6 +54,35 @@ public final class Table implements AutoCloseable {
     return new Writer(handle, columns);
   }
 
+  /** Starts to describe a commit of results of {@link Writer#prepare}, which may be none. */
+  public Commit newCommit(List<String> stagedWrites) {
+    return new Commit(handle, stagedWrites);
+  }
+
+  /** Finds the commit that had this {@link Commit#id}, or the first that had this mark. */
+  public Optional<Snapshot> findCommit(String idOrMark) {
+    JsonElement reply = manage("find_commit", named(idOrMark));
+    return reply.isJsonNull()
+        ? Optional.empty()
+        : Optional.of(new Snapshot(reply.getAsJsonObject()));
+  }
+
+  /** Deletes the rows that match, in one commit. In a keyed table it forgets their keys. */
+  public Snapshot delete(Filter filter) {
+    return delete(filter.toJson());
+  }
+
+  /** Deletes all rows, in one commit. */
+  public Snapshot truncate() {
+    return delete((JsonElement) null);
+  }
+
+  private Snapshot delete(JsonElement filter) {
+    JsonObject request = Json.object(Map.of("operation", "delete"));
+    request.add("filter", filter);
+    return new Snapshot(handle.ask(Native::tableModify, request).getAsJsonObject());
+  }
+
   /** Starts to describe a read: by default of all rows and columns of the latest snapshot. */
   public Scan scan() {
     return new Scan(handle);
@@ -35,19 +90,36 @@ public final class Table implements AutoCloseable {
 
   /** Streams the snapshots: id, time, operation, added_files, removed_files and added_rows. */
   public BatchStream snapshots() {
-    return inspect("{\"what\": \"snapshots\"}");
+    return inspect("snapshots");
   }
 
   /**
    * Streams the latest snapshot's files: path, rows, bytes, bucket, run, snapshot and partition.
    */
   public BatchStream files() {
-    return inspect("{\"what\": \"files\"}");
+    return inspect("files");
   }
 
-  private BatchStream inspect(String request) {
+  /** Streams one of the views snapshots, files, partitions, tags and consumers. */
+  public BatchStream inspect(String view) {
+    return inspect(Json.object(Map.of("what", view)));
+  }
+
+  /** Streams the files or the partitions of a snapshot. */
+  public BatchStream inspect(String view, long snapshot) {
+    JsonObject request = Json.object(Map.of("what", view));
+    request.addProperty("snapshot", snapshot);
+    return inspect(request);
+  }
+
+  private BatchStream inspect(JsonObject request) {
     return BatchStream.open(
-        request, (json, out, c) -> Native.tableInspect(handle.get(), json, out, c));
+        request.toString(), (json, out, c) -> Native.tableInspect(handle.get(), json, out, c));
+  }
+
+  /** Gives access to rollback, tags, consumers, expiry and vacuum. */
+  public History history() {
+    return new History(this);
   }
 
   /**
@@ -57,11 +129,28 @@ public final class Table implements AutoCloseable {
    * @return the new snapshot, or the latest if there was nothing to do
    */
   public Snapshot compact(boolean full) {
-    try (Call call = new Call()) {
-      long request = call.text("{\"full\": " + full + "}");
-      String json = call.runForText(c -> Native.tableCompact(handle.get(), request, call.out(), c));
-      return new Snapshot(Json.parseObject(json));
-    }
+    return newCompaction().full(full).run();
+  }
+
+  /** Starts to describe a compaction of a part of the table. */
+  public Compaction newCompaction() {
+    return new Compaction(handle);
+  }
+
+  /** Changes the number of buckets, and rewrites the table to match. Writers may run meanwhile. */
+  public Snapshot rescale(int buckets) {
+    JsonObject request = new JsonObject();
+    request.addProperty("buckets", buckets);
+    return new Snapshot(manage("rescale", request).getAsJsonObject());
+  }
+
+  JsonElement manage(String action, JsonObject request) {
+    request.addProperty("action", action);
+    return handle.ask(Native::tableManage, request);
+  }
+
+  static JsonObject named(String name) {
+    return Json.object(Map.of("name", name));
   }
 
   @Override

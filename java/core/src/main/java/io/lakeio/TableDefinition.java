@@ -16,7 +16,7 @@ public final class TableDefinition {
   TableDefinition(List<Field> columns, JsonObject description) {
     this.columns = List.copyOf(columns);
     this.json = new JsonObject();
-    for (String key : List.of("primary_key", "partition_by", "options", "comment")) {
+    for (String key : List.of("primary_key", "partition_by", "options", "properties", "comment")) {
       if (description.has(key) && !description.get(key).isJsonNull()) {
         json.add(key, description.get(key));
       }
@@ -38,6 +38,11 @@ public final class TableDefinition {
 
   public TableDefinition withOptions(Map<String, String> options) {
     return with("options", Json.object(options));
+  }
+
+  /** Adds an engine's own notes, which the table keeps and never reads. */
+  public TableDefinition withProperties(Map<String, String> properties) {
+    return with("properties", Json.object(properties));
   }
 
   public TableDefinition withComment(String comment) {
@@ -66,6 +71,10 @@ public final class TableDefinition {
   /** The options as they were set, without defaults. */
   public Map<String, String> options() {
     return json.has("options") ? Json.toMap(json.get("options")) : Map.of();
+  }
+
+  public Map<String, String> properties() {
+    return json.has("properties") ? Json.toMap(json.get("properties")) : Map.of();
   }
 
   /** The comment; empty if there is none. */

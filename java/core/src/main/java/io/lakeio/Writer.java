@@ -84,6 +84,16 @@ public final class Writer implements AutoCloseable {
     }
   }
 
+  /** The rows that a result of {@link #prepare} stores, which a merge may have made fewer. */
+  public static long rowsOf(String stagedWrite) {
+    return Json.number(Json.parseObject(stagedWrite), "rows");
+  }
+
+  /** The size of the files of a result of {@link #prepare}. */
+  public static long bytesOf(String stagedWrite) {
+    return Json.number(Json.parseObject(stagedWrite), "bytes");
+  }
+
   /** Both phases at once. Without rows it returns the latest snapshot. */
   public Snapshot commit() {
     flush();

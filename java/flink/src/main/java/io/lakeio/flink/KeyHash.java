@@ -2,27 +2,21 @@ package io.lakeio.flink;
 
 import static java.util.stream.Collectors.toList;
 
+import io.lakeio.BucketHash;
 import io.lakeio.Field;
 import io.lakeio.Type;
-import java.math.BigDecimal;
 import java.math.RoundingMode;
-import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.List;
 import org.apache.flink.table.data.DecimalData;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.data.TimestampData;
 
-/**
- * The bucket hash of docs/format.md, which is the one table rule that Java repeats. Both sides are
- * tested against testdata/bucket-hash.json. It is for one thread.
- */
+/** The {@link BucketHash} of Flink's rows. It is for one thread. */
 final class KeyHash {
   private final int[] positions;
   private final Type[] types;
   private final StringBytes text = new StringBytes();
-  private final byte[] digitBytes = new byte[Long.BYTES];
-  private final ByteBuffer digits = ByteBuffer.wrap(digitBytes);
 
   KeyHash(List<Field> columns, List<String> bucketKey) {
     List<String> names = columns.stream().map(Field::name).collect(toList());
@@ -45,30 +39,23 @@ final class KeyHash {
     switch (type.kind()) {
       case STRING:
         text.set(row.getString(index));
-        return Murmur3.hash(text.array, text.offset, text.length, seed);
+        return BucketHash.ofBytes(text.array, text.offset, text.length, seed);
       case BINARY:
       case FIXED:
         byte[] bytes = row.getBinary(index);
-        return Murmur3.hash(bytes, 0, bytes.length, seed);
+        return BucketHash.ofBytes(bytes, 0, bytes.length, seed);
       case DECIMAL:
         return hashDecimal(row.getDecimal(index, type.precision(), type.scale()), type, seed);
       default:
-        return Murmur3.hash(asLong(row, index, type), seed);
+        return BucketHash.ofLong(asLong(row, index, type), seed);
     }
   }
 
-  /** Hashes the shortest big-endian two's complement of the unscaled value. */
-  private int hashDecimal(DecimalData value, Type type, int seed) {
-    if (!value.isCompact() || value.scale() != type.scale()) {
-      BigDecimal scaled = value.toBigDecimal().setScale(type.scale(), RoundingMode.DOWN);
-      byte[] bytes = scaled.unscaledValue().toByteArray();
-      return Murmur3.hash(bytes, 0, bytes.length, seed);
-    }
-    long unscaled = value.toUnscaledLong();
-    int bitsBelowSign = Long.SIZE - Long.numberOfLeadingZeros(unscaled ^ (unscaled >> 63));
-    int length = bitsBelowSign / Byte.SIZE + 1;
-    digits.putLong(0, unscaled);
-    return Murmur3.hash(digitBytes, Long.BYTES - length, length, seed);
+  private static int hashDecimal(DecimalData value, Type type, int seed) {
+    return value.isCompact() && value.scale() == type.scale()
+        ? BucketHash.ofUnscaled(value.toUnscaledLong(), seed)
+        : BucketHash.ofDecimal(
+            value.toBigDecimal().setScale(type.scale(), RoundingMode.DOWN), seed);
   }
 
   private static long asLong(RowData row, int index, Type type) {
@@ -85,9 +72,9 @@ final class KeyHash {
       case INT64:
         return row.getLong(index);
       case FLOAT:
-        return bits(row.getFloat(index));
+        return BucketHash.bits(row.getFloat(index));
       case DOUBLE:
-        return bits(row.getDouble(index));
+        return BucketHash.bits(row.getDouble(index));
       case TIME:
         return row.getInt(index) * 1000L;
       case TIMESTAMP:
@@ -96,10 +83,5 @@ final class KeyHash {
       default:
         throw new IllegalArgumentException("a key cannot be " + type);
     }
-  }
-
-  /** Adding 0.0 turns -0.0 into 0.0, and {@code doubleToLongBits} has one NaN. */
-  private static long bits(double value) {
-    return Double.doubleToLongBits(value + 0.0);
   }
 }

@@ -52,7 +52,7 @@ class BucketTest {
     int[] load = new int[writers];
     Set<List<Integer>> files = new HashSet<>();
     for (long key = 0; key < 10_000L * writers; key++) {
-      int hash = Murmur3.hash(key, 0);
+      int hash = io.lakeio.BucketHash.ofLong(key, 0);
       int writer = BucketPartitioner.writer(hash, buckets, writers);
       load[writer]++;
       files.add(List.of(writer, BucketPartitioner.bucket(hash, buckets)));
