@@ -69,6 +69,15 @@ func (f *File) Fields() []schema.Field { return f.root.typ.Fields }
 // Rows returns the number of rows in the file.
 func (f *File) Rows() int64 { return f.rows }
 
+// GroupRows returns the number of rows in each row group.
+func (f *File) GroupRows() []int64 {
+	rows := make([]int64, len(f.groups))
+	for i, group := range f.groups {
+		rows[i] = group.rows
+	}
+	return rows
+}
+
 // explain names the file in an error.
 func (f *File) explain(err error) error {
 	if isCorrupt(err) {

@@ -25,11 +25,16 @@ type selection struct {
 	sources []source                // nil until the requests are planned
 }
 
-// selectGroups returns the row groups that keep lets through, and the bytes of the page index that
-// could narrow them further.
-func (f *File) selectGroups(keep keepFunc) (selected []*selection, index span) {
+// selectGroups returns the wanted rows of the row groups that keep lets through, and the bytes of
+// the page index that could narrow them further or locate their pages.
+func (f *File) selectGroups(wanted span, keep keepFunc) (selected []*selection, index span) {
+	var first int64
 	for g := range f.groups {
 		group := &f.groups[g]
+		rows := span{max(wanted.from, first) - first, min(wanted.to-first, group.rows)}
+		if first += group.rows; rows.size() <= 0 {
+			continue
+		}
 		indexed := false
 		if keep != nil && !keep(func(column int) columnar.Stats {
 			n := f.root.children[column]
@@ -42,9 +47,14 @@ func (f *File) selectGroups(keep keepFunc) (selected []*selection, index span) {
 		}) {
 			continue
 		}
-		selected = append(selected, &selection{group: group, rows: []span{{0, group.rows}}})
-		for i := 0; indexed && i < len(group.chunks); i++ {
-			index = index.cover(group.chunks[i].columnIndex).cover(group.chunks[i].offsetIndex)
+		selected = append(selected, &selection{group: group, rows: []span{rows}})
+		for i := range group.chunks {
+			if indexed {
+				index = index.cover(group.chunks[i].columnIndex)
+			}
+			if indexed || rows.size() < group.rows {
+				index = index.cover(group.chunks[i].offsetIndex)
+			}
 		}
 	}
 	if index.size() > maxIndexBytes {
@@ -83,13 +93,14 @@ type pageStats struct {
 	stats []storedStats
 }
 
-// narrow asks keep about each range of rows in which none of the columns that it looks at changes page.
+// narrow asks keep about each range of rows in which none of the columns that it looks at changes page,
+// and locates the pages of the leaves if any rows are then left out.
 func (x *pageIndex) narrow(s *selection, leaves []*node, keep keepFunc) (err error) {
-	group, loaded := s.group, map[*node]pageStats{}
+	group, wanted, loaded := s.group, s.rows[0], map[*node]pageStats{}
 	s.rows = nil
-	for row := int64(0); row < group.rows && err == nil; {
-		end := group.rows
-		if keep(func(column int) columnar.Stats {
+	for row := wanted.from; row < wanted.to && err == nil; {
+		end := wanted.to
+		if keep == nil || keep(func(column int) columnar.Stats {
 			n := x.file.root.children[column]
 			if n.children != nil {
 				return columnar.Stats{Nulls: -1, Rows: group.rows}

@@ -23,7 +23,7 @@ import (
 func groupStats(t *testing.T, data []byte) (all []columnar.Stats) {
 	f, err := open(newBudget(t), &memoryFile{data: data}, Summary{})
 	require.NoError(t, err)
-	f.selectGroups(func(stats func(int) columnar.Stats) bool {
+	f.selectGroups(span{0, f.rows}, func(stats func(int) columnar.Stats) bool {
 		for c := len(all); c < len(f.Fields()); c++ {
 			all = append(all, stats(c))
 		}

@@ -20,6 +20,9 @@ type ReadOptions struct {
 	// BatchRows is the most rows in a batch; 0 means PageRows. Batches of wide rows are smaller.
 	BatchRows int
 
+	// Rows, if set, are the only rows that are read. Keep may leave out some of them.
+	Rows *RowRange
+
 	// Keep, if set, is asked about each row group, and where the file has a page index about each
 	// range of pages in those that it kept. Rows for which it says false are neither fetched nor
 	// decoded. It may ask about any column of Fields, and runs only inside Read and Next.
@@ -29,6 +32,9 @@ type ReadOptions struct {
 	// 64 MiB. Less is held when the budget is short, but the next group unless it is overdrawn.
 	PrefetchBytes int64
 }
+
+// RowRange is the rows [From, To) of a file, counted from 0. It may reach past the file's end.
+type RowRange struct{ From, To int64 }
 
 // stream reads windows of rows. Each leaf decodes a piece of the window, normally all of it, and a
 // batch is as long as the shortest piece. So one leaf of huge values shortens the batches, and the
@@ -67,13 +73,17 @@ func (f *File) Read(ctx context.Context, o ReadOptions) columnar.Stream {
 	s := &stream{file: f, keep: o.Keep, batchRows: cmp.Or(max(0, o.BatchRows), PageRows)}
 	ctx, s.cancel = context.WithCancel(ctx)
 	s.fetcher = fetcher{ctx: ctx, file: f, limit: cmp.Or(o.PrefetchBytes, defaultPrefetchBytes)}
-	if err := s.start(o.Columns); err != nil {
+	wanted := span{0, f.rows}
+	if o.Rows != nil {
+		wanted = span{max(0, o.Rows.From), max(0, o.Rows.To)}
+	}
+	if err := s.start(o.Columns, wanted); err != nil {
 		s.err = f.explain(err)
 	}
 	return s
 }
 
-func (s *stream) start(columns []int) (err error) {
+func (s *stream) start(columns []int, wanted span) (err error) {
 	defer errs.Recover(&err)
 	width := 0
 	for _, c := range columns {
@@ -88,7 +98,7 @@ func (s *stream) start(columns []int) (err error) {
 	}
 	s.readers, s.pieces = make([]leafReader, len(s.leaves)), make([]piece, len(s.leaves))
 	s.rowBytes, s.maxBytes = make([]int, len(s.leaves)), make([]int, len(s.leaves))
-	if s.selected, s.index = s.file.selectGroups(s.keep); s.index.size() == 0 {
+	if s.selected, s.index = s.file.selectGroups(wanted, s.keep); s.index.size() == 0 {
 		s.prefetch()
 		return nil
 	}
