@@ -1,6 +1,8 @@
 package io.lakeio.flink;
 
+import io.lakeio.TableInfo;
 import java.util.Arrays;
+import org.apache.flink.configuration.ReadableConfig;
 import org.apache.flink.table.connector.ChangelogMode;
 import org.apache.flink.table.connector.source.DynamicTableSource;
 import org.apache.flink.table.connector.source.ScanTableSource;
@@ -13,6 +15,16 @@ import org.apache.flink.table.types.DataType;
 final class LakeTableSource
     implements ScanTableSource, SupportsProjectionPushDown, SupportsLimitPushDown {
   private LakeSource source;
+
+  LakeTableSource(LakeSettings settings, TableInfo table, ReadableConfig options) {
+    this(
+        new LakeSource(
+            settings,
+            table.name(),
+            table.definition().columns(),
+            options.get(SourceOptions.SNAPSHOT_ID),
+            null));
+  }
 
   LakeTableSource(LakeSource source) {
     this.source = source;
