@@ -12,6 +12,7 @@
   <modules>
     <module>core</module>
     <module>flink</module>
+    <module>spark</module>
   </modules>
 
   <properties>

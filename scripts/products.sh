@@ -21,9 +21,10 @@ build_native() {
 
 build_jars() {
   build_native
-  step "Building dist/lakeio-flink.jar"
+  step "Building dist/lakeio-flink.jar and dist/lakeio-spark.jar"
   maven --quiet package -Dmaven.test.skip=true
   publish java/flink/target/lakeio-flink.jar lakeio-flink.jar
+  publish java/spark/target/lakeio-spark.jar lakeio-spark.jar
 }
 
 build_wheel() {

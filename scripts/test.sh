@@ -64,17 +64,39 @@ test_python() {
 }
 
 test_java() {
-  build_native
   install_flink "$FLINK_VERSION" "$BUILD/flink"
+  install_spark "$SPARK_VERSION" "$BUILD/spark"
+  verify_modules "Flink $FLINK_VERSION and Spark $SPARK_VERSION" "$@"
+}
+
+test_flink() {
+  install_flink "$FLINK_VERSION" "$BUILD/flink"
+  verify_modules "Flink $FLINK_VERSION" --projects core,flink "$@"
+}
+
+test_spark() {
+  install_spark "$SPARK_VERSION" "$BUILD/spark"
+  verify_modules "Spark $SPARK_VERSION" --projects core,spark "$@"
+}
+
+test_old_spark() {
+  install_spark "$OLD_SPARK_VERSION" "$BUILD/old-spark"
+  verify_modules "Spark $OLD_SPARK_VERSION" --projects core,spark -Pspark3 "$@"
+}
+
+# verify_modules ENGINES MAVEN_ARGUMENT...
+verify_modules() {
+  build_native
   start_minio
-  step "Java tests on Flink $FLINK_VERSION"
-  maven verify "$@"
+  start_postgres
+  step "Java tests on $1"
+  maven verify "${@:2}"
 }
 
 test_old_flink() {
   step "Java tests on Flink $OLD_FLINK_VERSION"
   # The product's classes stay as they were built, which is how users of the old Flink get them.
-  maven "-Dflink.version=$OLD_FLINK_VERSION" -Dmaven.main.skip test
+  maven "-Dflink.version=$OLD_FLINK_VERSION" -Dmaven.main.skip --projects core,flink test
 }
 
 run_tests() {
@@ -82,13 +104,13 @@ run_tests() {
   case ${1:-} in
     "") suites=(go c python java) ;;
     all)
-      suites=(go c python java old_flink fuzz)
+      suites=(go c python java old_flink old_spark fuzz)
       export LAKEIO_TEST_SEEDS=${LAKEIO_TEST_SEEDS:-20}
       # So many seeds can outlast the ten minutes that Go gives a package.
       export GOFLAGS="${GOFLAGS:-} -timeout=2h"
       ;;
-    go | c | python | java | fuzz) suites=("$1") ;;
-    *) die "no test suite is named '$1'; choose go, c, python, java, fuzz or all" ;;
+    go | c | python | java | flink | spark | old_spark | fuzz) suites=("$1") ;;
+    *) die "no test suite is named '$1'; choose go, c, python, java, flink, spark, fuzz or all" ;;
   esac
   shift || true
   ((${#suites[@]} == 1)) || need go cc nm git java javac mvn python3

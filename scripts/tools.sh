@@ -8,6 +8,8 @@ VENV=$BUILD/venv/bin
 
 FLINK_VERSION=2.2.1
 OLD_FLINK_VERSION=1.20.3
+SPARK_VERSION=4.1.4
+OLD_SPARK_VERSION=3.5.10
 GOLANGCI_VERSION=2.12.2
 MINIO_VERSION=2025.01.20.14.49.07
 POSTGRES_VERSION=18.6
@@ -96,6 +98,24 @@ install_flink() {
   "$VENV/python" -m pip install --quiet --no-deps --no-compile --use-pep517 \
     --target "$folder/package" "apache-flink-libraries==$version"
   mv "$folder/package/pyflink/lib" "$folder/lib"
+  rm -rf "$folder/package"
+}
+
+# install_spark VERSION FOLDER lays out PyPI's pyspark in FOLDER as a stock Spark, and exports its path.
+install_spark() {
+  local version=$1 folder=$2
+  export LAKEIO_SPARK_HOME=$folder
+  compgen -G "$folder/jars/spark-core_*-$version.jar" >/dev/null && return
+  install_python_tools
+  step "Fetching Spark $version"
+  rm -rf "$folder"
+  mkdir -p "$folder/package" "$folder/python"
+  # pip install would compress all the jars into a wheel, only to unpack it again.
+  "$VENV/python" -m pip download --quiet --no-deps --use-pep517 \
+    --dest "$folder/package" "pyspark==$version"
+  tar -xzf "$folder/package"/pyspark-*.tar.gz -C "$folder/package" --strip-components=1
+  mv "$folder/package"/{pyspark,lib} "$folder/python"
+  mv "$folder/package/deps"/{bin,sbin,jars} "$folder"
   rm -rf "$folder/package"
 }
 
