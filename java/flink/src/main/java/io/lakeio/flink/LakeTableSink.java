@@ -2,6 +2,7 @@ package io.lakeio.flink;
 
 import io.lakeio.TableInfo;
 import java.util.Map;
+import org.apache.flink.configuration.ReadableConfig;
 import org.apache.flink.table.connector.ChangelogMode;
 import org.apache.flink.table.connector.sink.DynamicTableSink;
 import org.apache.flink.table.connector.sink.SinkV2Provider;
@@ -15,6 +16,10 @@ final class LakeTableSink implements DynamicTableSink, SupportsPartitioning {
 
   /** Null for the parallelism of the input. */
   private final Integer parallelism;
+
+  LakeTableSink(LakeSettings settings, TableInfo table, ReadableConfig options) {
+    this(settings, table, options.get(SinkOptions.PARALLELISM));
+  }
 
   LakeTableSink(LakeSettings settings, TableInfo table, Integer parallelism) {
     this.settings = settings;
