@@ -1,28 +1,21 @@
 package io.lakeio.flink;
 
-import io.lakeio.Field;
 import io.lakeio.TableInfo;
-import java.util.List;
+import java.util.HashMap;
 import java.util.Map;
 import java.util.Set;
-import java.util.TreeMap;
 import java.util.function.Function;
 import org.apache.flink.configuration.ConfigOption;
-import org.apache.flink.configuration.ConfigOptions;
 import org.apache.flink.configuration.Configuration;
-import org.apache.flink.table.api.ValidationException;
+import org.apache.flink.configuration.ExecutionOptions;
 import org.apache.flink.table.catalog.ObjectPath;
 import org.apache.flink.table.connector.sink.DynamicTableSink;
 import org.apache.flink.table.connector.source.DynamicTableSource;
 import org.apache.flink.table.factories.DynamicTableSinkFactory;
 import org.apache.flink.table.factories.DynamicTableSourceFactory;
-import org.apache.flink.table.factories.FactoryUtil;
 
 /** Makes the sources and sinks of one catalog's tables. */
 final class LakeTableFactory implements DynamicTableSourceFactory, DynamicTableSinkFactory {
-  private static final ConfigOption<Long> SNAPSHOT_ID =
-      ConfigOptions.key("scan.snapshot-id").longType().noDefaultValue();
-
   private final LakeSettings settings;
   private final Function<ObjectPath, TableInfo> tables;
 
@@ -34,29 +27,24 @@ final class LakeTableFactory implements DynamicTableSourceFactory, DynamicTableS
   @Override
   public DynamicTableSource createDynamicTableSource(Context context) {
     TableInfo table = tables.apply(context.getObjectIdentifier().toObjectPath());
-    Long snapshot = hint(context, table, SNAPSHOT_ID);
-    List<Field> columns = table.definition().columns();
-    return new LakeTableSource(new LakeSource(settings, table.name(), columns, snapshot, null));
+    return new LakeTableSource(settings, table, options(context, table));
   }
 
   @Override
   public DynamicTableSink createDynamicTableSink(Context context) {
     TableInfo table = tables.apply(context.getObjectIdentifier().toObjectPath());
-    return new LakeTableSink(settings, table, hint(context, table, FactoryUtil.SINK_PARALLELISM));
+    return new LakeTableSink(settings, table, options(context, table));
   }
 
-  /** Returns the value of the one allowed hint, or null. Flink mixes hints into the options. */
-  private static <T> T hint(Context context, TableInfo table, ConfigOption<T> allowed) {
-    Map<String, String> hints = new TreeMap<>(context.getCatalogTable().getOptions());
-    hints.entrySet().removeAll(table.definition().options().entrySet());
-    for (String key : hints.keySet()) {
-      if (!key.equals(allowed.key())) {
-        throw new ValidationException(
-            String.format(
-                "lakeio does not support the hint '%s' here, only '%s'", key, allowed.key()));
-      }
-    }
-    return Configuration.fromMap(hints).get(allowed);
+  /** Flink mixes a statement's hints into the table's options. */
+  private static Configuration options(Context context, TableInfo table) {
+    Map<String, String> given = new HashMap<>(context.getCatalogTable().getOptions());
+    given.entrySet().removeAll(table.definition().options().entrySet());
+    given.forEach(ConnectorOptions::check);
+    return Configuration.fromMap(given)
+        .set(
+            ExecutionOptions.RUNTIME_MODE,
+            context.getConfiguration().get(ExecutionOptions.RUNTIME_MODE));
   }
 
   @Override
@@ -71,6 +59,6 @@ final class LakeTableFactory implements DynamicTableSourceFactory, DynamicTableS
 
   @Override
   public Set<ConfigOption<?>> optionalOptions() {
-    return Set.of(SNAPSHOT_ID, FactoryUtil.SINK_PARALLELISM);
+    return Set.copyOf(ConnectorOptions.all());
   }
 }

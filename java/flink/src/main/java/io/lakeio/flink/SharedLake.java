@@ -7,11 +7,12 @@ import java.util.Map;
 import java.util.Set;
 
 /**
- * One task's share in the lake that all tasks with equal settings use, so that {@code memory-limit}
- * is one limit for a task manager. The last share closes the lake, because the native library
- * outlives every job.
+ * One task's share in the lake that the tasks of a class loader with equal settings use, so that
+ * they need one set of connections. The lakes of all class loaders have one {@code memory-limit}.
+ * The last share closes the lake, because the native library outlives every job.
  */
 final class SharedLake implements AutoCloseable {
+  private static final long CLOSE_WAIT_MILLIS = 10_000;
   private static final Map<Map<String, String>, Entry> OPEN = new HashMap<>();
 
   private static final class Entry {
@@ -19,7 +20,7 @@ final class SharedLake implements AutoCloseable {
     final Set<SharedLake> shares = new HashSet<>();
 
     Entry(Map<String, String> settings) {
-      lake = Lake.connectLazily(settings);
+      lake = Lake.connectShared(settings);
     }
   }
 
@@ -46,6 +47,21 @@ final class SharedLake implements AutoCloseable {
       }
       OPEN.remove(settings);
     }
-    entry.lake.close();
+    closeAside(entry.lake);
+  }
+
+  /**
+   * Closing a lake waits for its compactions. Flink does not interrupt a task that is closing, and
+   * kills the task manager if that takes too long, so a long compaction ends without the task.
+   */
+  private static void closeAside(Lake lake) {
+    Thread closer = new Thread(lake::close, "lakeio-close");
+    closer.setDaemon(true);
+    closer.start();
+    try {
+      closer.join(CLOSE_WAIT_MILLIS);
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+    }
   }
 }

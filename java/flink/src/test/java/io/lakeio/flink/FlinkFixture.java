@@ -8,7 +8,9 @@ import io.lakeio.Lake;
 import io.lakeio.LibraryInfo;
 import io.lakeio.Table;
 import java.nio.file.Path;
+import java.sql.SQLException;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.function.BooleanSupplier;
@@ -23,7 +25,7 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.io.TempDir;
 
 /**
- * Gives each test a lake and runs its SQL on MiniClusters. A test fails if its jobs, however they
+ * Gives each test a lake and runs its SQL on the {@link TestCluster}. A test fails if its jobs, however they
  * ended, leave a native handle open.
  */
 abstract class FlinkFixture {
@@ -32,60 +34,117 @@ abstract class FlinkFixture {
   /** The same lake as the catalog's, for looking behind Flink's back. */
   Lake lake;
 
+  /** The options of the catalog, without its type. */
+  Map<String, String> lakeSettings;
+
+  /** Null while the lake is local. */
+  RemoteLake remote;
+
   StreamExecutionEnvironment streams;
   StreamTableEnvironment tables;
 
   private long handlesBefore;
+  private StreamTableEnvironment batchTables;
 
   @BeforeEach
   void open() {
+    TestLog.clear();
     handlesBefore = LibraryInfo.get().handles();
-    lake = Lake.connect(Map.of("warehouse", warehouse()));
-    configure();
+    useLake(Map.of("warehouse", folder.resolve("lake").toString()));
   }
 
   @AfterEach
-  void closeAndCountHandles() throws InterruptedException {
+  void closeAndCountHandles() throws Exception {
+    TestCluster.cancelJobs();
     closeCatalogs();
     lake.close();
-    await("every handle is closed", () -> LibraryInfo.get().handles() == handlesBefore);
+    try (RemoteLake toDrop = remote) {
+      await("every handle is closed", () -> LibraryInfo.get().handles() == handlesBefore);
+    }
+  }
+
+  /** Moves the test to a new lake on MinIO and PostgreSQL, in a new session. */
+  void useRemoteLake() throws SQLException {
+    remote = new RemoteLake();
+    useLake(remote.settings);
+  }
+
+  /** Moves the test to the lake of these catalog options, in a new session. */
+  void useLake(Map<String, String> settings) {
+    if (lake != null) {
+      lake.close();
+    }
+    lakeSettings = settings;
+    lake = Lake.connect(settings);
+    configure();
   }
 
   String warehouse() {
-    return folder.resolve("lake").toString();
+    return lakeSettings.get("warehouse");
   }
 
   /** Starts a new session, by default in streaming mode. Settings are {@code key=value}. */
   void configure(String... settings) {
     closeCatalogs();
+    Configuration config = configuration(settings);
+    streams = TestCluster.environment(config);
+    tables = session(streams, config);
+  }
+
+  private static Configuration configuration(String... settings) {
     Configuration config = new Configuration();
     config.setString("parallelism.default", "2");
     config.setString("restart-strategy.type", "none");
     config.setString("table.local-time-zone", "Asia/Kolkata");
-    config.setString("rest.bind-address", "localhost");
     for (String setting : settings) {
       String[] parts = setting.split("=", 2);
       config.setString(parts[0], parts[1]);
     }
-    streams = StreamExecutionEnvironment.getExecutionEnvironment(config);
-    tables =
+    return config;
+  }
+
+  private StreamTableEnvironment session(StreamExecutionEnvironment jobs, Configuration config) {
+    StreamTableEnvironment session =
         StreamTableEnvironment.create(
-            streams, EnvironmentSettings.newInstance().withConfiguration(config).build());
-    sql("CREATE CATALOG lake WITH ('type' = 'lakeio', 'warehouse' = '" + warehouse() + "')");
-    sql("USE CATALOG lake");
+            jobs, EnvironmentSettings.newInstance().withConfiguration(config).build());
+    session.executeSql(createCatalog("lake", lakeSettings));
+    session.useCatalog("lake");
+    return session;
+  }
+
+  static String createCatalog(String name, Map<String, String> settings) {
+    StringBuilder text = new StringBuilder("CREATE CATALOG " + name + " WITH ('type' = 'lakeio'");
+    settings.forEach(
+        (key, value) -> text.append(", '" + key + "' = '" + value.replace("'", "''") + "'"));
+    return text + ")";
   }
 
   private void closeCatalogs() {
-    if (tables != null) {
-      for (String name : tables.listCatalogs()) {
-        tables.getCatalog(name).orElseThrow().close();
+    for (StreamTableEnvironment session : Arrays.asList(tables, batchTables)) {
+      if (session != null) {
+        for (String name : session.listCatalogs()) {
+          session.getCatalog(name).orElseThrow().close();
+        }
       }
     }
+    batchTables = null;
   }
 
   /** Runs a statement to its end, and returns its rows. */
   List<Row> sql(String statement) {
-    TableResult result = tables.executeSql(statement);
+    return rows(tables.executeSql(statement));
+  }
+
+  /** Like {@link #sql}, in a second session that is in batch mode. */
+  List<Row> batch(String statement) {
+    if (batchTables == null) {
+      Configuration config = configuration("execution.runtime-mode=batch");
+      batchTables = session(TestCluster.environment(config), config);
+    }
+    return rows(batchTables.executeSql(statement));
+  }
+
+  private static List<Row> rows(TableResult result) {
     List<Row> rows = new ArrayList<>();
     result.collect().forEachRemaining(rows::add);
     return rows;
