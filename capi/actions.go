@@ -44,15 +44,19 @@ func (a alteration) convert(fields []arrow.Field) lakeio.Alteration {
 		return f
 	}
 	return choose("action", a.Action, map[string]func() lakeio.Alteration{
-		"add_column":    func() lakeio.Alteration { return lakeio.AddColumn(field()) },
-		"widen_column":  func() lakeio.Alteration { return lakeio.WidenColumn(a.Column, field().Type) },
-		"rename_column": func() lakeio.Alteration { return lakeio.RenameColumn(a.Column, a.Name) },
-		"drop_column":   func() lakeio.Alteration { return lakeio.DropColumn(a.Column) },
-		"allow_null":    func() lakeio.Alteration { return lakeio.AllowNull(a.Column) },
-		"set_options":   func() lakeio.Alteration { return lakeio.SetOptions(a.Options) },
-		"reset_options": func() lakeio.Alteration { return lakeio.ResetOptions(a.Names...) },
-		"partition_by":  func() lakeio.Alteration { return lakeio.PartitionBy(a.Names...) },
-		"set_comment":   func() lakeio.Alteration { return lakeio.SetComment(a.Comment) },
+		"add_column":       func() lakeio.Alteration { return lakeio.AddColumn(field()) },
+		"widen_column":     func() lakeio.Alteration { return lakeio.WidenColumn(a.Column, field().Type) },
+		"rename_column":    func() lakeio.Alteration { return lakeio.RenameColumn(a.Column, a.Name) },
+		"drop_column":      func() lakeio.Alteration { return lakeio.DropColumn(a.Column) },
+		"allow_null":       func() lakeio.Alteration { return lakeio.AllowNull(a.Column) },
+		"move_column":      func() lakeio.Alteration { return lakeio.MoveColumn(a.Column, a.Name) },
+		"set_metadata":     func() lakeio.Alteration { return lakeio.SetMetadata(a.Column, field().Metadata) },
+		"set_properties":   func() lakeio.Alteration { return lakeio.SetProperties(a.Options) },
+		"reset_properties": func() lakeio.Alteration { return lakeio.ResetProperties(a.Names...) },
+		"set_options":      func() lakeio.Alteration { return lakeio.SetOptions(a.Options) },
+		"reset_options":    func() lakeio.Alteration { return lakeio.ResetOptions(a.Names...) },
+		"partition_by":     func() lakeio.Alteration { return lakeio.PartitionBy(a.Names...) },
+		"set_comment":      func() lakeio.Alteration { return lakeio.SetComment(a.Comment) },
 	})()
 }
 
@@ -103,6 +107,13 @@ func goTableManage(table C.lakeio_handle, text *C.bridge_text, out **C.char, c *
 			"create_tag":    func() any { return map[string]any{"snapshot": must(t.CreateTag(ctx, m.Name, m.Snapshot))} },
 			"drop_tag":      func() any { return done(t.DropTag(ctx, m.Name)) },
 			"drop_consumer": func() any { return done(t.DropConsumer(ctx, m.Name)) },
+			"replace":       func() any { return done(t.Replace(ctx, m.Name)) },
+			"find_commit": func() any {
+				if found := must(t.FindCommit(ctx, m.Name)); found != nil {
+					return replyOf(*found)
+				}
+				return nil
+			},
 			"set_consumer": func() any {
 				call.needs(m.Snapshot != nil, "snapshot")
 				return done(t.SetConsumer(ctx, m.Name, *m.Snapshot))

@@ -70,6 +70,11 @@ int lakeio_table_open(lakeio_handle lake, const char *name, lakeio_handle *table
   return ENTER(goTableOpen(lake, name, table, call));
 }
 
+int lakeio_table_reopen(lakeio_handle lake, const char *id, int64_t schema_version,
+                        lakeio_handle *table, lakeio_call *call) {
+  return ENTER(goTableReopen(lake, id, schema_version, table, call));
+}
+
 int lakeio_table_drop(lakeio_handle lake, const char *name, lakeio_call *call) {
   return ENTER(goTableDrop(lake, name, call));
 }
@@ -144,6 +149,11 @@ int lakeio_table_modify(lakeio_handle table, const char *request_json,
   int code = ENTER(goTableModify(table, request_json, rows, snapshot_json, call));
   bridge_release_stream(rows);
   return code;
+}
+
+int lakeio_table_commit(lakeio_handle table, const char *request_json, char **snapshot_json,
+                        lakeio_call *call) {
+  return ENTER(goTableCommit(table, request_json, snapshot_json, call));
 }
 
 int lakeio_scan(lakeio_handle table, const char *scan_json, struct ArrowArrayStream *out,

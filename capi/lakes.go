@@ -64,6 +64,14 @@ func goTableOpen(lake C.lakeio_handle, name *C.bridge_text, out *C.lakeio_handle
 	})
 }
 
+//export goTableReopen
+func goTableReopen(lake C.lakeio_handle, id *C.bridge_text, schemaVersion C.int64_t, out *C.lakeio_handle, c *C.lakeio_call) C.int {
+	return enter(c, func(call *call) {
+		call.needs(out != nil, "table")
+		*out = call.newHandle(must(call.onLake(lake).Reopen(call.ctx, call.text(id, "id"), int64(schemaVersion))))
+	})
+}
+
 //export goTableDrop
 func goTableDrop(lake C.lakeio_handle, name *C.bridge_text, c *C.lakeio_call) C.int {
 	return enter(c, func(call *call) { check(call.onLake(lake).DropTable(call.ctx, call.text(name, "name"))) })

@@ -5,15 +5,26 @@ import "C"
 
 import lakeio "lakeio/native"
 
+type scanRequest struct {
+	lakeio.ScanOptions
+	ChangesAfter *lakeio.SnapshotID `json:"changes_after"`
+	Net          bool               `json:"net"`
+}
+
 func (c *call) scan(table C.lakeio_handle, text *C.bridge_text) *lakeio.Scan {
-	r := request[struct {
-		lakeio.ScanOptions
-		ChangesAfter *lakeio.SnapshotID `json:"changes_after"`
-	}](c, text, "scan_json")
-	if r.ChangesAfter != nil {
-		return must(c.onTable(table).Changes(c.ctx, *r.ChangesAfter, r.ScanOptions))
+	return request[scanRequest](c, text, "scan_json").plan(c, table)
+}
+
+func (r scanRequest) plan(c *call, table C.lakeio_handle) *lakeio.Scan {
+	switch t := c.onTable(table); {
+	case r.Net:
+		c.needs(r.ChangesAfter != nil, "changes_after")
+		return must(t.NetChanges(c.ctx, *r.ChangesAfter, r.ScanOptions))
+	case r.ChangesAfter != nil:
+		return must(t.Changes(c.ctx, *r.ChangesAfter, r.ScanOptions))
+	default:
+		return must(t.Scan(c.ctx, r.ScanOptions))
 	}
-	return must(c.onTable(table).Scan(c.ctx, r.ScanOptions))
 }
 
 //export goGet
@@ -45,8 +56,12 @@ func goScanCount(table C.lakeio_handle, text *C.bridge_text, out *C.int64_t, c *
 func goScanPlan(table C.lakeio_handle, text *C.bridge_text, out **C.char, c *C.lakeio_call) C.int {
 	return enter(c, func(call *call) {
 		call.needs(out != nil, "plan_json")
-		scan := call.scan(table, text)
-		call.reply(out, map[string]any{"snapshot": scan.Snapshot(), "splits": must(scan.Splits())})
+		r := request[struct {
+			scanRequest
+			lakeio.Division
+		}](call, text, "scan_json")
+		scan := r.plan(call, table)
+		call.reply(out, map[string]any{"snapshot": scan.Snapshot(), "splits": list(must(scan.Divide(call.ctx, r.Division)))})
 	})
 }
 

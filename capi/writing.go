@@ -75,6 +75,14 @@ func goCommit(lake C.lakeio_handle, staged *C.bridge_text, out **C.char, c *C.la
 	})
 }
 
+//export goTableCommit
+func goTableCommit(table C.lakeio_handle, text *C.bridge_text, out **C.char, c *C.lakeio_call) C.int {
+	return enter(c, func(call *call) {
+		options := request[lakeio.CommitOptions](call, text, "request_json")
+		call.reply(out, replyOf(must(call.onTable(table).Commit(call.ctx, options))))
+	})
+}
+
 //export goAbort
 func goAbort(lake C.lakeio_handle, staged *C.bridge_text, c *C.lakeio_call) C.int {
 	return enter(c, func(call *call) { check(call.onLake(lake).Abort(call.ctx, call.staged(staged)...)) })

@@ -389,8 +389,9 @@ int lakeio_table_commit(lakeio_handle table, const char *request_json, char **sn
  *    "limit": 10,
  *    "snapshot": 3,             or "tag": "eod", or "as_of_micros": 1767225600000000, read with the
  *                               schema that it had; by default the latest, with the present schema
- *    "changes_after": 1}        not the snapshot's rows, but the changes that lead to it from this
+ *    "changes_after": 1,        not the snapshot's rows, but the changes that lead to it from this
  *                               one, with the columns _change_type and _snapshot; 0 is the start
+ *    "net": true}               those as if of one commit; the snapshots between need not be kept
  * Every array has offset 0, and is of the type that lakeio_table_describe gives: strings, binaries,
  * lists and maps have 32-bit offsets (the first need not be 0), and decimals have 128 bits. The
  * validity buffer is NULL where there is no NULL. A keyed table's rows come in no fixed order.

@@ -39,6 +39,26 @@ func WidenColumn(path string, to arrow.DataType) Alteration {
 // AllowNull lets a NOT NULL column hold NULL.
 func AllowNull(path string) Alteration { return Alteration{definition.AlterColumn(path, nil, true)} }
 
+// MoveColumn puts a column or a member after the sibling of that name, or first if it is "".
+func MoveColumn(path, after string) Alteration { return Alteration{definition.MoveColumn(path, after)} }
+
+// SetMetadata replaces the metadata of a column or a part of one.
+func SetMetadata(path string, metadata arrow.Metadata) Alteration {
+	return withField(arrow.Field{Name: path, Type: arrow.Null, Metadata: metadata}, func(f schema.Field) definition.Edit {
+		return definition.SetMetadata(path, f.Metadata)
+	})
+}
+
+// SetProperties sets some of TableSpec.Properties.
+func SetProperties(properties map[string]string) Alteration {
+	return Alteration{definition.SetProperties(properties)}
+}
+
+// ResetProperties removes those of the properties that are set.
+func ResetProperties(names ...string) Alteration {
+	return Alteration{definition.ResetProperties(names)}
+}
+
 // SetOptions sets table options. Those that decide how an existing column merges cannot change.
 func SetOptions(options map[string]string) Alteration {
 	return Alteration{definition.SetOptions(options)}
@@ -109,5 +129,24 @@ func (l *Lake) RenameTable(ctx context.Context, from, to string) error {
 			return err
 		}
 		return l.catalog.RenameTable(ctx, old, name)
+	})
+}
+
+// Replace gives the table a name, and in the same step drops the table that has it, if there is one.
+// So a table can be filled under another name, and then take the place of an old one at once.
+func (t *Table) Replace(ctx context.Context, name string) error {
+	return t.lake.do(ctx, func(ctx context.Context) error {
+		parsed, err := parseName(name)
+		if err != nil {
+			return err
+		}
+		if _, err := t.load(ctx); err != nil {
+			return err
+		}
+		dropped, err := t.lake.catalog.ReplaceTable(ctx, t.id(), parsed)
+		if err != nil || dropped == "" {
+			return err
+		}
+		return t.lake.deleteFolder(ctx, dropped, name)
 	})
 }

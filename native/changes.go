@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/binary"
 	"slices"
-	"sync"
 
 	"lakeio/native/internal/catalog"
 	"lakeio/native/internal/changes"
@@ -28,6 +27,16 @@ var changeFields = []schema.Field{
 // Rows have two more columns: _change_type, which is "+I", "-U", "+U" or "-D", and _snapshot. They
 // come commit by commit, and a "+U" follows its "-U". The filter applies to each of those rows.
 func (t *Table) Changes(ctx context.Context, after SnapshotID, options ScanOptions) (*Scan, error) {
+	return t.planChanges(ctx, after, options, false)
+}
+
+// NetChanges is Changes as if one commit led from the first snapshot to the last, so that each key
+// changes at most once. The snapshots between them need not be kept.
+func (t *Table) NetChanges(ctx context.Context, after SnapshotID, options ScanOptions) (*Scan, error) {
+	return t.planChanges(ctx, after, options, true)
+}
+
+func (t *Table) planChanges(ctx context.Context, after SnapshotID, options ScanOptions, net bool) (*Scan, error) {
 	return call(ctx, t.lake, func(ctx context.Context) (*Scan, error) {
 		through, def, err := t.resolve(ctx, options.Version)
 		if err != nil {
@@ -40,49 +49,87 @@ func (t *Table) Changes(ctx context.Context, after SnapshotID, options ScanOptio
 		if first.ID > through {
 			return nil, errs.New(errs.InvalidInput, "changes after snapshot %d cannot end at %d, which is earlier; swap them", after, through)
 		}
-		if _, err := t.lake.catalog.Snapshot(ctx, t.id(), min(first.ID+1, through)); err != nil {
-			return nil, err
+		if !net {
+			if _, err := t.lake.catalog.Snapshot(ctx, t.id(), min(first.ID+1, through)); err != nil {
+				return nil, err
+			}
 		}
-		fields := def.Fields
-		if def.Producer == definition.ProduceInput {
-			fields = def.Stored // a replayed -D may hold only its key
-		}
-		fields = slices.Concat(fields, changeFields)
-		if err := schema.Validate(fields); err != nil {
+		fields := changedFields(def.Table)
+		if err := schema.Validate(slices.Concat(fields, changeFields)); err != nil {
 			return nil, errs.New(errs.InvalidInput, "changes add the columns _change_type and _snapshot: %w", err)
 		}
 		s := &Scan{table: t, snapshot: through}
-		if s.bound, err = options.bind(fields); err != nil {
+		if s.bound, err = t.bind(options.Selection, def, fields, changeFields...); err != nil {
 			return nil, err
 		}
-		s.changes = &changeRange{table: t, def: def, after: first.ID, through: through}
+		s.changes = &changeRange{table: t, def: def, after: first.ID, through: through, net: net}
+		if s.bound.filter != nil {
+			onRows := s.bound.filter.Restrict(func(column int) bool { return column < len(fields) })
+			s.changes.partitions, _ = read.Partitions(t.folder.Budget, def.Table, onRows)
+		}
 		return s, nil
 	})
+}
+
+func changedFields(def *definition.Table) []schema.Field {
+	if def.Producer == definition.ProduceInput {
+		return def.Stored // a replayed -D may hold only its key
+	}
+	return def.Fields
 }
 
 type changeRange struct {
 	table          *Table
 	def            *versioned
 	after, through catalog.SnapshotID
+	net            bool
+	partitions     catalog.Selector // no other has a wanted row
+}
+
+// steps yields the snapshots before and after each commit.
+func (r *changeRange) steps(yield func(before, after catalog.SnapshotID) bool) {
+	for before := r.after; before < r.through; {
+		after := before + 1
+		if r.net {
+			after = r.through
+		}
+		if !yield(before, after) {
+			return
+		}
+		before = after
+	}
 }
 
 func (r *changeRange) open(ctx context.Context, b bound) columnar.Stream {
-	t, fields := r.table, len(r.def.Fields)
-	rows := read.Ahead(ctx, t.folder.Pool, func(ctx context.Context, deliver changes.Deliver) error {
-		for id := r.after + 1; id <= r.through; id++ {
-			err := t.lake.do(ctx, func(ctx context.Context) error {
-				return t.changesOf(ctx, id, r.def, func(s columnar.Stream) error {
-					return deliver(columnar.Map(s, func(b *columnar.Batch) (*columnar.Batch, error) { return labelChanges(b, fields, id) }))
-				})
-			})
-			if err != nil {
+	t := r.table
+	return b.selectChanges(ctx, t.folder, r.def.Table, func(ctx context.Context, deliver labelledDeliver) error {
+		for before, after := range r.steps {
+			if err := t.lake.do(ctx, func(ctx context.Context) error {
+				return r.deliver(ctx, before, after, deliver(after))
+			}); err != nil {
 				return err
 			}
 		}
 		return nil
 	})
+}
+
+// labelledDeliver gives the way to deliver the changes of one snapshot.
+type labelledDeliver = func(catalog.SnapshotID) changes.Deliver
+
+// selectChanges streams the selection of the changes that produce delivers in the background.
+func (b bound) selectChanges(
+	ctx context.Context, folder *datafile.Folder, def *definition.Table, produce func(context.Context, labelledDeliver) error,
+) columnar.Stream {
+	rows := read.Ahead(ctx, folder.Pool, func(ctx context.Context, deliver changes.Deliver) error {
+		return produce(ctx, func(id catalog.SnapshotID) changes.Deliver {
+			return func(s columnar.Stream) error {
+				return deliver(columnar.Map(s, func(b *columnar.Batch) (*columnar.Batch, error) { return labelChanges(b, len(def.Fields), id) }))
+			}
+		})
+	})
 	if b.filter != nil {
-		rows = read.Where(t.folder.Resources, rows, b.filter, read.AllColumns(slices.Concat(r.def.Fields, changeFields)), 0)
+		rows = read.Where(folder.Resources, rows, b.filter, read.AllColumns(slices.Concat(def.Fields, changeFields)), 0)
 	}
 	return columnar.Map(rows, func(in *columnar.Batch) (*columnar.Batch, error) {
 		out := in.Slice(0, in.Len)
@@ -111,97 +158,61 @@ func labelChanges(b *columnar.Batch, fields int, id catalog.SnapshotID) (*column
 	return out, nil
 }
 
-// changesOf delivers the changes of one commit, from its changelog files if it has some that fit.
-func (t *Table) changesOf(ctx context.Context, id catalog.SnapshotID, def *versioned, deliver changes.Deliver) (err error) {
-	defer func() { err = t.explain(ctx, id, t.explain(ctx, id-1, err)) }()
-	c := t.lake.catalog
-	delta, err := c.Delta(ctx, t.id(), id)
-	if err != nil || delta.Snapshot.Operation == catalog.OperationCompact {
-		return err
+// A step is the files that tell the changes between two snapshots.
+type step struct {
+	snapshot catalog.Snapshot
+	changes.Commit
+	// stored has the changes themselves, if it is not empty.
+	stored []catalog.File
+}
+
+// list finds the files of a step, and takes a commit's changelog files if it has some that fit.
+func (r *changeRange) list(ctx context.Context, before, after catalog.SnapshotID) (s step, err error) {
+	t, c, def := r.table, r.table.lake.catalog, r.def
+	if r.net {
+		from, err := c.FilesIn(ctx, t.id(), before, r.partitions)
+		if err != nil {
+			return s, err
+		}
+		to, err := c.FilesIn(ctx, t.id(), after, r.partitions)
+		return step{snapshot: to.Snapshot, Commit: changes.Between(from.Files, to.Files)}, err
+	}
+	delta, err := c.Delta(ctx, t.id(), after)
+	if s.snapshot = delta.Snapshot; err != nil || delta.Snapshot.Operation == catalog.OperationCompact {
+		return s, err
 	}
 	// Under another schema, a cached update might be one that changes no column.
 	if def.Producer == definition.ProduceInput || def.Producer != definition.ProduceNone && delta.Snapshot.DefinitionVersion == def.version {
-		files, found, err := c.Changelog(ctx, t.id(), id)
-		if err != nil {
-			return err
-		}
-		if found {
-			return deliver(t.folder.Read(ctx, files, datafile.Projection{Fields: def.Stored, Rules: def.Rules, PrefetchBytes: datafile.RunPrefetch}))
+		var found bool
+		if s.stored, found, err = c.Changelog(ctx, t.id(), after); err != nil || found {
+			return s, err
 		}
 	}
-	commit := changes.Commit{Added: delta.Added, Removed: delta.Removed}
-	touched := read.PartitionsOf(slices.Concat(delta.Added, delta.Removed))
+	s.Added, s.Removed = read.In(r.partitions, delta.Added), read.In(r.partitions, delta.Removed)
+	touched := read.PartitionsOf(slices.Concat(s.Added, s.Removed))
 	if !def.Keyed() {
-		touched.Exact = touched.Exact[:0] // the listings then only prove that both snapshots are kept
+		touched.Exact = touched.Exact[:0] // the listing then only proves that the snapshot is kept
 	}
-	before, err := c.FilesIn(ctx, t.id(), id-1, touched)
-	if err != nil {
-		return err
-	}
-	after, err := c.FilesIn(ctx, t.id(), id, touched)
-	if err != nil {
-		return err
-	}
-	commit.Before, commit.After = before.Files, after.Files
-	return changes.Compute(ctx, t.folder, def.Table, commit, deliver)
+	listing, err := c.FilesIn(ctx, t.id(), before, touched)
+	s.Before = listing.Files
+	return s, err
 }
 
-// cacheChanges stores the changes of the last commits that have none stored, if there are at least
-// the given number, and reports whether there were. It looks back over at most extra more.
-func (t *Table) cacheChanges(ctx context.Context, latest catalog.SnapshotID, least, extra int) (bool, error) {
-	c := t.lake.catalog
-	var missing []catalog.Snapshot
-	for id := latest; id > 0 && len(missing) < least+extra; id-- {
-		snapshot, err := c.Snapshot(ctx, t.id(), id)
-		found := false
-		if err == nil {
-			_, found, err = c.Changelog(ctx, t.id(), id)
-		}
-		if found || overtaken(err) {
-			break
-		}
-		if err != nil {
-			return false, err
-		}
-		if snapshot.Operation != catalog.OperationCompact {
-			missing = append(missing, snapshot)
-		}
-	}
-	if len(missing) < least {
-		return false, nil
-	}
-	for _, snapshot := range slices.Backward(missing) {
-		if err := t.cache(ctx, snapshot); err != nil && !overtaken(err) {
-			return true, err
-		}
-	}
-	return true, nil
-}
-
-func (t *Table) cache(ctx context.Context, snapshot catalog.Snapshot) error {
-	def, err := t.definitionAt(ctx, snapshot.DefinitionVersion)
+// deliver delivers the changes of one step.
+func (r *changeRange) deliver(ctx context.Context, before, after catalog.SnapshotID, deliver changes.Deliver) (err error) {
+	t, def := r.table, r.def.Table
+	defer func() { err = t.explain(ctx, after, t.explain(ctx, before, err)) }()
+	s, err := r.list(ctx, before, after)
 	if err != nil {
 		return err
 	}
-	output := t.newOutput(ctx)
-	var mu sync.Mutex
-	var files []catalog.File
-	err = t.changesOf(ctx, snapshot.ID, def, func(s columnar.Stream) error {
-		written, err := output.WriteRun(datafile.ChangelogLayout(def.Table), catalog.File{DefinitionVersion: def.version}, s)
-		mu.Lock()
-		defer mu.Unlock()
-		files = append(files, written...)
-		return err
-	})
-	if err == nil {
-		err = output.Seal()
+	query := read.Everything(t.folder, def, merge.Rows)
+	switch {
+	case len(s.stored) > 0:
+		return deliver(changes.Stored(ctx, &query, s.stored))
+	case def.Keyed():
+		return changes.Compute(ctx, &query, s.Parts(def), deliver)
+	default:
+		return changes.Compute(ctx, &query, []changes.Part{s.Whole()}, deliver)
 	}
-	stored := false
-	if err == nil {
-		stored, err = t.lake.catalog.AddChangelog(ctx, t.id(), snapshot.ID, output.ID, files)
-	}
-	if !stored {
-		t.discard(ctx, output)
-	}
-	return err
 }

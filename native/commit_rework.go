@@ -70,7 +70,7 @@ func (a *attempt) renumber(ctx context.Context, w stagedForm, evolved *definitio
 
 // copyOnWrite replaces the change's runs, and those in the same buckets, by one run a bucket.
 func (a *attempt) copyOnWrite(ctx context.Context) error {
-	staged := a.stagedFiles()
+	staged := placeAfter(a.change.Writes, 1<<62)
 	if len(staged) == 0 {
 		return nil
 	}
@@ -116,11 +116,12 @@ func (a *attempt) copyOnWrite(ctx context.Context) error {
 	return nil
 }
 
-// stagedFiles lists the files of the change's writes, positioned after all that are committed.
-func (a *attempt) stagedFiles() []catalog.File {
+// placeAfter lists the files of the writes, positioned after all that a snapshot has, and before
+// those of the next.
+func placeAfter(writes []catalog.StagedWrite, snapshot catalog.SnapshotID) []catalog.File {
 	var files []catalog.File
-	position := catalog.Position{Snapshot: 1 << 62}
-	for _, w := range a.change.Writes {
+	position := catalog.Position{Snapshot: snapshot, Order: 1 << 62}
+	for _, w := range writes {
 		for _, run := range w.Runs {
 			for i, f := range run {
 				f.Position, f.Index = position, i

@@ -6,6 +6,8 @@ import (
 	"lakeio/native/internal/catalog"
 	"lakeio/native/internal/compact"
 	"lakeio/native/internal/definition"
+	"lakeio/native/internal/errs"
+	"lakeio/native/internal/read"
 )
 
 // CompactOptions say how much to compact. The zero value merges the runs of each bucket, except
@@ -17,6 +19,14 @@ type CompactOptions struct {
 	// Purge is Full, and also forgets the retractions of a table with a sequence field. A late row
 	// that they would have beaten is then taken.
 	Purge bool `json:"purge"`
+
+	// Filter, if not nil, takes only the partitions that may hold such rows.
+	Filter *Filter `json:"filter"`
+
+	// Parts, if not 0, divides the buckets into so many shares, and takes the one that Part counts
+	// from 0. The shares never conflict, so many machines can compact one table.
+	Part  int `json:"part"`
+	Parts int `json:"parts"`
 }
 
 // Compact merges runs into fewer files, which never changes what a scan returns. With nothing to
@@ -28,7 +38,21 @@ func (t *Table) Compact(ctx context.Context, options CompactOptions) (Snapshot, 
 	} else if options.Full {
 		effort = compact.Full
 	}
-	return call(ctx, t.lake, func(ctx context.Context) (Snapshot, error) { return t.compactSurely(ctx, effort) })
+	if options.Part < 0 || options.Parts < 0 || options.Part >= max(options.Parts, 1) {
+		return Snapshot{}, errs.New(errs.InvalidInput, "there is no part %d of %d; parts count from 0", options.Part, options.Parts)
+	}
+	return call(ctx, t.lake, func(ctx context.Context) (Snapshot, error) {
+		s, err := t.load(ctx)
+		if err != nil {
+			return Snapshot{}, err
+		}
+		selected, err := t.bindFilter(options.Filter, s.def)
+		if err != nil {
+			return Snapshot{}, err
+		}
+		partitions, _ := read.Partitions(t.folder.Budget, s.def.Table, selected.filter)
+		return t.compactSurely(ctx, partitions, compact.Policy{Effort: effort, Part: options.Part, Parts: options.Parts})
+	})
 }
 
 // Rescale changes the number of buckets in each partition, and rewrites the table to match. Writers
@@ -38,18 +62,18 @@ func (t *Table) Rescale(ctx context.Context, buckets int) (Snapshot, error) {
 		if err := t.redefine(ctx, func(def *definition.Table) (*definition.Table, error) { return def.Rescale(buckets) }); err != nil {
 			return Snapshot{}, err
 		}
-		return t.compactSurely(ctx, compact.Repair)
+		return t.compactSurely(ctx, catalog.Selector{}, compact.Policy{Effort: compact.Repair})
 	})
 }
 
-// compactSurely compacts the whole table, again if another commit takes an input away.
-func (t *Table) compactSurely(ctx context.Context, effort compact.Effort) (snapshot Snapshot, err error) {
+// compactSurely compacts some partitions, again if another commit takes an input away.
+func (t *Table) compactSurely(ctx context.Context, partitions catalog.Selector, policy compact.Policy) (snapshot Snapshot, err error) {
 	// Waiting for this lake's own upkeep is cheaper than racing it.
 	if err := t.lake.upkeep.wait(ctx, t.id()); err != nil {
 		return snapshot, err
 	}
 	err = t.lake.contend(ctx, []catalog.TableID{t.id()}, catalog.NewRewriterID, func(gate catalog.WriteID) error {
-		snapshot, _, err = t.compact(ctx, catalog.Selector{}, compact.Policy{Effort: effort}, gate)
+		snapshot, _, err = t.compact(ctx, partitions, policy, gate)
 		return err
 	})
 	return snapshot, err

@@ -5,6 +5,7 @@ import (
 	"os"
 	"runtime"
 	"slices"
+	"sync"
 
 	"lakeio/native/internal/catalog"
 	"lakeio/native/internal/datafile"
@@ -36,6 +37,10 @@ type Config struct {
 	// Lazy opens the catalog only when it is first needed, which reading a split is not.
 	Lazy bool `json:"lazy"`
 
+	// Shared gives one memory limit and one set of threads to all in this process that set it, and
+	// agree on memory-limit, threads and spill-dir.
+	Shared bool `json:"shared"`
+
 	// Tests inject faults and time here.
 	catalogOptions catalog.Options
 	wrapStore      func(store.Store) store.Store
@@ -53,8 +58,18 @@ var storeOptions = []string{
 	"s3.path-style-access", "hdfs.user",
 }
 
+// sharedResources are never removed. Unused ones are a few counters.
+var sharedResources sync.Map
+
+// share returns the process's resources that are like these.
+func share(r *datafile.Resources) *datafile.Resources {
+	first, _ := sharedResources.LoadOrStore([3]any{r.Budget.Limit(), r.Pool.Threads(), r.SpillDir}, r)
+	r, _ = first.(*datafile.Resources)
+	return r
+}
+
 // resolve checks the options, and returns the resources and the store settings that they describe.
-func (a Access) resolve() (*datafile.Resources, store.Config, error) {
+func (a Access) resolve(shared bool) (*datafile.Resources, store.Config, error) {
 	memory, threads, spillDir := int64(defaultMemoryLimit), runtime.GOMAXPROCS(0), os.TempDir()
 	parsers := map[string]options.Parser{
 		"memory-limit": options.Size(&memory, minMemoryKiB),
@@ -73,5 +88,8 @@ func (a Access) resolve() (*datafile.Resources, store.Config, error) {
 		}
 	}
 	resources := &datafile.Resources{Budget: offheap.NewBudget(memory), Pool: parallel.NewPool(threads), SpillDir: spillDir}
+	if shared {
+		resources = share(resources)
+	}
 	return resources, store.Config{Options: a.Options, Environment: a.Environment, Budget: resources.Budget}, nil
 }

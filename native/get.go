@@ -26,10 +26,13 @@ func (t *Table) Get(ctx context.Context, keys array.RecordReader, options ScanOp
 			return nil, errs.New(errs.InvalidInput, "get needs a table with a primary key; scan this one with a filter")
 		}
 		s := &Scan{table: t, snapshot: id}
-		if s.bound, err = options.bind(def.Fields); err != nil {
+		if s.bound, err = t.bind(options.Selection, def, def.Fields); err != nil {
 			return nil, err
 		}
 		s.query = s.bound.query(t.folder, def.Table)
+		if t.kept != nil {
+			def = t.kept // a key's bytes and its hash are the same in every version
+		}
 		wanted, err := importKeys(ctx, t.folder.Resources, def.Table, keys)
 		if wanted == nil {
 			return s, err

@@ -61,7 +61,9 @@ func (t *Table) resolve(ctx context.Context, v Version) (catalog.SnapshotID, *ve
 		}
 		return snapshot.ID, s.def, err
 	case version == 0:
-		version = snapshot.DefinitionVersion
+		if version = snapshot.DefinitionVersion; t.kept != nil {
+			version = max(version, t.kept.version)
+		}
 	case v.isLatest() || version < snapshot.DefinitionVersion:
 		return 0, nil, errs.New(errs.InvalidInput, "schema version %d needs a snapshot that is not newer than it; pass a pinned version unchanged", version)
 	}
@@ -95,8 +97,10 @@ func (t *Table) find(ctx context.Context, v Version) (catalog.Snapshot, error) {
 }
 
 func (t *Table) definitionAt(ctx context.Context, version catalog.DefinitionVersion) (*versioned, error) {
-	if cached := t.latest.Load(); cached != nil && cached.version == version {
-		return cached, nil
+	for _, cached := range []*versioned{t.kept, t.latest.Load()} {
+		if cached != nil && cached.version == version {
+			return cached, nil
+		}
 	}
 	stored, err := t.lake.catalog.DefinitionAt(ctx, t.id(), version)
 	if err != nil {

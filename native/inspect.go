@@ -15,9 +15,9 @@ import (
 
 // InspectOptions say which facts about a table to stream.
 type InspectOptions struct {
-	// What is "snapshots", "files", "tags" or "consumers".
+	// What is "snapshots", "files", "partitions", "tags" or "consumers".
 	What string `json:"what"`
-	// Snapshot is the one whose files to list. By default it is the latest.
+	// Snapshot is the one whose files or partitions to list. By default it is the latest.
 	Snapshot *SnapshotID `json:"snapshot"`
 }
 
@@ -44,6 +44,15 @@ func (t *Table) Inspect(ctx context.Context, o InspectOptions) (*Reader, error) 
 				number("run", func(f File) int64 { return int64(f.Run) }),
 				number("snapshot", func(f File) int64 { return int64(f.Snapshot) }),
 				text("partition", func(f File) string { return f.Partition }))
+		},
+		"partitions": func() (*Reader, error) {
+			partitions, err := t.Partitions(ctx, o.Snapshot)
+			return tabulate(ctx, t.lake, partitions, err,
+				text("partition", func(p Partition) string { return p.Name }),
+				number("rows", func(p Partition) int64 { return p.Rows }),
+				number("bytes", func(p Partition) int64 { return p.Bytes }),
+				number("files", func(p Partition) int64 { return p.Files }),
+				number("snapshot", func(p Partition) int64 { return int64(p.Snapshot) }))
 		},
 		"tags": func() (*Reader, error) {
 			tags, err := t.Tags(ctx)

@@ -41,7 +41,7 @@ type Lake struct {
 // Connect opens a lake, and creates it if the warehouse is new.
 func Connect(ctx context.Context, config Config) (_ *Lake, err error) {
 	defer errs.Recover(&err)
-	resources, storeConfig, err := config.resolve()
+	resources, storeConfig, err := config.resolve(config.Shared)
 	if err != nil {
 		return nil, err
 	}
@@ -202,6 +202,8 @@ type TableSpec struct {
 	PartitionBy []string          `json:"partition_by"`
 	Options     map[string]string `json:"options"`
 	Comment     string            `json:"comment"`
+	// Properties are notes that the table only keeps, such as an engine's computed columns.
+	Properties map[string]string `json:"properties"`
 }
 
 // CreateTable creates the table "db.table", or "table" in the database "default".
@@ -216,7 +218,8 @@ func (l *Lake) CreateTable(ctx context.Context, name string, columns *arrow.Sche
 			return nil, err
 		}
 		def, err := definition.New(l.warehouseID, definition.Request{
-			Fields: fields, Key: spec.PrimaryKey, PartitionBy: spec.PartitionBy, Options: spec.Options, Comment: spec.Comment,
+			Fields: fields, Key: spec.PrimaryKey, PartitionBy: spec.PartitionBy, Options: spec.Options,
+			Properties: spec.Properties, Comment: spec.Comment,
 		})
 		if err != nil {
 			return nil, err
@@ -265,10 +268,14 @@ func (l *Lake) DropTable(ctx context.Context, name string) error {
 		if record, err = l.catalog.DropTable(ctx, record.Name); err != nil {
 			return err
 		}
-		root := l.folder(record.ID).Root()
-		if err := l.store.DeleteAll(context.WithoutCancel(ctx), root); err != nil {
-			return errs.New(errs.Storage, "table %s is dropped, but files are left; delete %s: %w", name, l.store.Location(root), err)
-		}
-		return nil
+		return l.deleteFolder(ctx, record.ID, name)
 	})
+}
+
+func (l *Lake) deleteFolder(ctx context.Context, dropped catalog.TableID, name string) error {
+	root := l.folder(dropped).Root()
+	if err := l.store.DeleteAll(context.WithoutCancel(ctx), root); err != nil {
+		return errs.New(errs.Storage, "table %s is dropped, but files are left; delete %s: %w", name, l.store.Location(root), err)
+	}
+	return nil
 }

@@ -2,7 +2,6 @@ package lakeio
 
 import (
 	"context"
-	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -93,28 +92,10 @@ type modification struct {
 	work   *modify.Work
 }
 
-func (t *Table) modify(ctx context.Context, m *modification) (snapshot Snapshot, err error) {
-	defer func() { m.end(ctx, t, err) }()
-	defer errs.Recover(&err)
-	err = t.lake.contend(ctx, []catalog.TableID{t.id()}, catalog.NewWriteID, func(gate catalog.WriteID) error {
-		p, err := m.propose(ctx, t)
-		if err != nil {
-			m.end(ctx, t, err)
-			return err
-		}
-		if len(p.writes) == 0 {
-			m.end(ctx, t, catalog.ErrStale) // no row matches any more
-			snapshot, err = t.latestSnapshot(ctx)
-			return err
-		}
-		published, err := t.lake.publish(ctx, gate, p)
-		snapshot = snapshotOf(published[p.writes[0].Write])
-		return err
-	})
-	return snapshot, err
+func (t *Table) modify(ctx context.Context, m *modification) (Snapshot, error) {
+	return (&job{table: t, proposer: m}).commit(ctx)
 }
 
-// end drops the work. After a success only the files that were not committed go.
 func (m *modification) end(ctx context.Context, t *Table, outcome error) {
 	if m.work != nil {
 		t.deleteUnused(ctx, m.work.Unused())
@@ -136,9 +117,12 @@ func (m *modification) propose(ctx context.Context, t *Table) (*proposal, error)
 		m.end(ctx, t, catalog.ErrStale)
 		m.def, m.output = s.def, t.newOutput(ctx)
 	}
-	selected, err := Selection{Filter: m.filter}.bind(s.def.Fields)
+	selected, err := t.bindFilter(m.filter, s.def)
 	if err != nil {
 		return nil, err
+	}
+	if m.values != nil && t.kept != nil && t.kept.version != s.def.version {
+		return nil, errs.New(errs.Conflict, "the table's definition has changed since it was opened; open it again to update it")
 	}
 	own := stagedForm{StagedWrite: catalog.StagedWrite{Table: t.id(), Write: m.output.ID, DefinitionVersion: s.def.version}}
 	p := &proposal{table: t, change: catalog.Change{Operation: m.operation}}
@@ -188,7 +172,7 @@ func (m *modification) catchUp(ctx context.Context, t *Table, s state, selected 
 		}
 		if delta.Snapshot.Operation != catalog.OperationCompact {
 			for _, files := range [][]catalog.File{delta.Added, delta.Removed} {
-				touched = append(touched, slices.DeleteFunc(files, func(f catalog.File) bool { return !read.Selects(partitions, &f) }))
+				touched = append(touched, read.In(partitions, files))
 			}
 		}
 	}

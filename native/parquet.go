@@ -25,7 +25,7 @@ type plainFile struct {
 
 func openPlain(ctx context.Context, uri string, access Access) (f plainFile, err error) {
 	var config store.Config
-	if f.Resources, config, err = access.resolve(); err != nil {
+	if f.Resources, config, err = access.resolve(false); err != nil {
 		return f, err
 	}
 	var root string

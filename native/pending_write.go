@@ -2,6 +2,7 @@ package lakeio
 
 import (
 	"context"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -90,6 +91,7 @@ func (p *pendingWrite) finish(ctx context.Context) (_ []stagedForm, err error) {
 		return nil, err
 	}
 	form := stagedForm{StagedWrite: p.staged, Deletes: p.input.Change == merge.Forget}
+	form.Rows, form.Bytes = datafile.Size(slices.Concat(form.Runs...))
 	if p.def != p.base.def.Table {
 		form.LastFieldID = p.base.def.LastFieldID
 		if form.Evolved, err = p.def.JSON(); err != nil {

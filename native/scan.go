@@ -37,10 +37,14 @@ type bound struct {
 	filter  *expr.Filter // may be nil
 	limit   int64        // -1 for none
 	schema  *arrow.Schema
+
+	// A split binds these again. shown is nil if the fields are as the definition names them.
+	selection Selection
+	shown     []schema.Field
 }
 
 func (s Selection) bind(fields []schema.Field) (b bound, err error) {
-	b.limit = -1
+	b.selection, b.limit = s, -1
 	if s.Limit != nil {
 		if b.limit = *s.Limit; b.limit < 0 {
 			return b, errs.New(errs.InvalidInput, "the limit %d is negative; give 0 or more, or none", b.limit)
@@ -86,11 +90,11 @@ type Scan struct {
 	bound    bound
 	snapshot catalog.SnapshotID
 
-	// A scan reads splits of a snapshot, or changes. Only Table.Scan sets selection.
-	query     read.Query
-	splits    []read.Split
-	selection *Selection
-	changes   *changeRange
+	// A scan reads splits of a snapshot, or changes. Only Table.Scan sets files.
+	query   read.Query
+	splits  []read.Split
+	files   *[]catalog.File
+	changes *changeRange
 }
 
 // Scan plans a read of one snapshot. The filter applies to merged rows.
@@ -110,8 +114,8 @@ func (t *Table) plan(ctx context.Context, options ScanOptions) (*Scan, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Scan{table: t, selection: &options.Selection, snapshot: id}
-	if s.bound, err = options.bind(def.Fields); err != nil {
+	s := &Scan{table: t, snapshot: id}
+	if s.bound, err = t.bind(options.Selection, def, def.Fields); err != nil {
 		return nil, err
 	}
 	partitions, whole := read.Partitions(t.folder.Budget, def.Table, s.bound.filter)
@@ -120,10 +124,10 @@ func (t *Table) plan(ctx context.Context, options ScanOptions) (*Scan, error) {
 		return nil, err
 	}
 	if whole {
-		s.bound.filter, s.selection.Filter = nil, nil
+		s.bound.filter, s.bound.selection.Filter = nil, nil
 	}
 	s.query = s.bound.query(t.folder, def.Table)
-	s.splits = s.query.Plan(listing.Files)
+	s.splits, s.files = s.query.Plan(listing.Files), &listing.Files
 	return s, nil
 }
 
@@ -150,8 +154,18 @@ func (s *Scan) open(ctx context.Context, columns []int, splits []read.Split) col
 	query.Columns = columns
 	// Work starts on the first read, since a caller may want only the schema.
 	rows := columnar.Chain(func() (columnar.Stream, error) { return query.Scan(ctx, splits), nil })
+	return s.table.explaining(ctx, rows, s.snapshot)
+}
+
+// explaining makes a stream that misses a file say so if one of the snapshots has expired.
+func (t *Table) explaining(ctx context.Context, rows columnar.Stream, snapshots ...catalog.SnapshotID) columnar.Stream {
 	return explained{rows, func(err error) error {
-		return s.table.lake.do(ctx, func(ctx context.Context) error { return s.table.explain(ctx, s.snapshot, err) })
+		return t.lake.do(ctx, func(ctx context.Context) error {
+			for _, id := range snapshots {
+				err = t.explain(ctx, id, err)
+			}
+			return err
+		})
 	}}
 }
 

@@ -17,6 +17,10 @@ type Staged struct{ form stagedForm }
 type stagedForm struct {
 	catalog.StagedWrite
 
+	// Rows and Bytes total the runs, for a connector's metrics.
+	Rows  int64 `json:"rows,omitempty"`
+	Bytes int64 `json:"bytes,omitempty"`
+
 	// Deletes is set if all the rows are explicit deletes.
 	Deletes bool `json:"deletes,omitempty"`
 
@@ -25,6 +29,12 @@ type stagedForm struct {
 	Evolved     json.RawMessage `json:"evolved,omitempty"`
 	LastFieldID schema.FieldID  `json:"last_field_id,omitempty"`
 }
+
+// Rows returns the rows that the write's files store.
+func (s *Staged) Rows() int64 { return s.form.Rows }
+
+// Bytes returns the size of the write's files.
+func (s *Staged) Bytes() int64 { return s.form.Bytes }
 
 // MarshalJSON implements json.Marshaler.
 func (s *Staged) MarshalJSON() ([]byte, error) { return json.Marshal(s.form) }

@@ -2,17 +2,13 @@ package lakeio
 
 import (
 	"context"
-	"maps"
 	"sync/atomic"
 	"time"
-
-	"github.com/apache/arrow-go/v18/arrow"
 
 	"lakeio/native/internal/catalog"
 	"lakeio/native/internal/datafile"
 	"lakeio/native/internal/definition"
 	"lakeio/native/internal/errs"
-	"lakeio/native/internal/schema"
 )
 
 // Table is an open table. It holds nothing that needs closing.
@@ -20,6 +16,7 @@ type Table struct {
 	lake   *Lake
 	folder *datafile.Folder
 	latest atomic.Pointer[versioned] // the definition that was parsed last
+	kept   *versioned                // the one whose columns it keeps; nil for the present
 }
 
 // versioned is a definition with its place in the table's history.
@@ -124,93 +121,5 @@ func (t *Table) Snapshots(ctx context.Context) ([]Snapshot, error) {
 	return call(ctx, t.lake, func(ctx context.Context) ([]Snapshot, error) {
 		stored, err := t.lake.catalog.Snapshots(ctx, t.id())
 		return snapshotsOf(stored), err
-	})
-}
-
-// Description is what a table is now.
-type Description struct {
-	ID     string        `json:"id"`
-	Name   string        `json:"name"`
-	Schema *arrow.Schema `json:"-"`
-	TableSpec
-	// Snapshot is the latest.
-	Snapshot SnapshotID `json:"snapshot"`
-	// Buckets is 0 if rows are unordered.
-	Buckets int `json:"buckets"`
-	// MergeEngine is empty for a keyless table.
-	MergeEngine string `json:"merge_engine"`
-	// UsesUpdateBefore says whether a -U that its +U follows affects the result.
-	UsesUpdateBefore bool `json:"uses_update_before"`
-}
-
-// Describe returns the table's present columns, options and state.
-func (t *Table) Describe(ctx context.Context) (Description, error) {
-	return call(ctx, t.lake, func(ctx context.Context) (Description, error) {
-		s, err := t.load(ctx)
-		if err != nil {
-			return Description{}, err
-		}
-		d := Description{
-			ID:     string(s.record.ID),
-			Name:   s.record.Name.String(),
-			Schema: schema.ToArrow(s.def.Fields),
-			TableSpec: TableSpec{
-				PrimaryKey:  s.def.Names(s.def.Key),
-				PartitionBy: s.def.Partitioning().Terms(s.def.Fields),
-				Options:     map[string]string{},
-				Comment:     s.def.Comment,
-			},
-			Snapshot: SnapshotID(s.record.LastSnapshot),
-			Buckets:  s.record.Buckets,
-		}
-		maps.Copy(d.Options, s.def.Options)
-		if s.def.Keyed() {
-			d.MergeEngine, d.UsesUpdateBefore = string(s.def.Rules.Engine), s.def.Rules.UsesUpdateBefore()
-		}
-		return d, nil
-	})
-}
-
-// File is a data file of a snapshot.
-type File struct {
-	// Path is absolute, or a URI.
-	Path        string
-	Rows, Bytes int64
-	// Partition spells the file's partition for people. It is empty if there is none.
-	Partition string
-	Bucket    int
-	// Run counts the sorted runs of the bucket from 0, oldest first.
-	Run int
-	// Snapshot added the file.
-	Snapshot SnapshotID
-}
-
-// Files lists the data files of a snapshot, or of the latest if it is nil.
-func (t *Table) Files(ctx context.Context, snapshot *SnapshotID) ([]File, error) {
-	return call(ctx, t.lake, func(ctx context.Context) ([]File, error) {
-		id, err := snapshot.orLatest()
-		if err != nil {
-			return nil, err
-		}
-		listing, def, err := t.list(ctx, id, catalog.Selector{})
-		if err != nil {
-			return nil, err
-		}
-		var files []File
-		for _, bucket := range datafile.Buckets(listing.Files) {
-			partition := ""
-			if bound, ok := def.Partitionings[bucket[0].Partitioning].Bind(def.Fields); ok {
-				partition = bound.Describe(t.folder.Budget, bucket[0].Partition)
-			}
-			for run, members := range datafile.Runs(bucket) {
-				for _, f := range members {
-					files = append(files, File{
-						Path: t.folder.Store.Location(t.folder.Path(f.Path)), Rows: f.Rows, Bytes: f.Bytes,
-						Partition: partition, Bucket: f.Bucket, Run: run, Snapshot: SnapshotID(f.Added),
-					})
-				}
-			}
-		}
-		return files, nil
 	})
 }

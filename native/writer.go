@@ -96,7 +96,7 @@ func (w *Writer) begin(ctx context.Context) error {
 	if w.current != nil {
 		return nil
 	}
-	s, err := w.table.load(ctx)
+	s, err := w.table.loadKept(ctx)
 	if err != nil {
 		return err
 	}

@@ -55,6 +55,12 @@ type Change struct {
 	// Define becomes definition ReadVersion+1, which the snapshot has and the writes may use.
 	Define json.RawMessage
 
+	// Once, unless it is "", is recorded like a mark. If it is already, that gives ErrStale.
+	Once WriteID
+	// Marks are recorded as writes that this change committed, unless an earlier one did. They are
+	// never registered, so vacuum cannot give them up.
+	Marks []WriteID
+
 	// Gate names the owner of the table's gate, if the caller holds it. Success releases it.
 	Gate WriteID
 	// WholeChangelog says that the writes' changelog files, even if there are none, tell all that

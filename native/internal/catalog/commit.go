@@ -168,6 +168,10 @@ func (tx *transaction) apply(ctx context.Context, commit *tableCommit, timeMicro
 	if err := commit.checkFresh(pending); err != nil {
 		return err
 	}
+	marks, err := tx.newMarks(ctx, commit)
+	if err != nil {
+		return err
+	}
 	if commit.Define != nil {
 		if err := tx.define(ctx, table, commit.Define); err != nil {
 			return err
@@ -202,7 +206,25 @@ func (tx *transaction) apply(ctx context.Context, commit *tableCommit, timeMicro
 	for _, id := range pending {
 		commit.records[id] = writeRecord{state: writeCommitted, snapshot: snapshot}
 	}
-	return tx.markCommitted(ctx, table.ID, pending, snapshot)
+	return tx.markCommitted(ctx, table.ID, append(pending, marks...), snapshot)
+}
+
+// newMarks opens those of the change's marks that no earlier change had, and returns them.
+func (tx *transaction) newMarks(ctx context.Context, commit *tableCommit) (opened []WriteID, err error) {
+	for _, mark := range append([]WriteID{commit.Once}, commit.Marks...) {
+		if mark == "" || slices.Contains(opened, mark) {
+			continue
+		}
+		switch state, err := tx.putWrite(ctx, commit.Table, mark, writeOpen); {
+		case err != nil:
+			return nil, err
+		case state == writeOpen:
+			opened = append(opened, mark)
+		case mark == commit.Once:
+			return nil, commit.table.stale("another commit had its id")
+		}
+	}
+	return opened, nil
 }
 
 // pending returns the writes that are not committed.

@@ -1,6 +1,8 @@
 package catalog
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"strings"
 	"unicode/utf8"
 
@@ -35,6 +37,12 @@ const maxWriteIDBytes = 64
 
 // NewWriteID returns a random id.
 func NewWriteID() WriteID { return WriteID(uuid.NewString()) }
+
+// MarkID returns the id under which a commit's name, which may be any text, is recorded.
+func MarkID(name string) WriteID {
+	digest := sha256.Sum256([]byte(name))
+	return WriteID("mark_" + hex.EncodeToString(digest[:20]))
+}
 
 func (id TableID) check() error {
 	if parsed, err := uuid.Parse(string(id)); err != nil || parsed.String() != string(id) {

@@ -115,30 +115,6 @@ func (tx *transaction) claimName(ctx context.Context, name Name) error {
 	return tx.exec(ctx, insertDatabase, name.Database)
 }
 
-// RenameTable gives a table a name that is free, and creates its database if needed.
-func (c *Catalog) RenameTable(ctx context.Context, from, to Name) error {
-	var table Table
-	return c.write(ctx, func(tx *transaction) (err error) {
-		if err := tx.lockNames(ctx); err != nil {
-			return err
-		}
-		if table, err = tx.tableByName(ctx, from, c.dialect.rowLock); err != nil {
-			return err
-		}
-		if err := tx.claimName(ctx, to); err != nil {
-			return err
-		}
-		return tx.exec(ctx, "UPDATE lakeio_tables SET database_name = $2, name = $3 WHERE id = $1",
-			table.ID, to.Database, to.Table)
-	}, func(ctx context.Context, tx *transaction) (bool, error) {
-		if err := tx.lockNames(ctx); err != nil {
-			return false, err
-		}
-		now, _, err := tx.findTable(ctx, selectTableByID, table.ID)
-		return now.Name == to, err
-	})
-}
-
 // Table returns the table of that name, or errs.NotFound.
 func (c *Catalog) Table(ctx context.Context, name Name) (table Table, err error) {
 	err = c.read(ctx, func(tx *transaction) error {
@@ -200,12 +176,7 @@ func (c *Catalog) DropTable(ctx context.Context, name Name) (table Table, err er
 		if err := tx.loadDefinition(ctx, table.ID, &table.Definition); err != nil {
 			return err
 		}
-		for _, owned := range ownedByTable {
-			if err := tx.exec(ctx, "DELETE FROM "+owned+" WHERE table_id = $1", table.ID); err != nil {
-				return err
-			}
-		}
-		return tx.exec(ctx, "DELETE FROM lakeio_tables WHERE id = $1", table.ID)
+		return tx.deleteTable(ctx, table.ID)
 	}, func(ctx context.Context, tx *transaction) (bool, error) {
 		exists, err := tx.tableExists(ctx, table.ID)
 		return !exists, err
@@ -214,6 +185,15 @@ func (c *Catalog) DropTable(ctx context.Context, name Name) (table Table, err er
 		return Table{}, err
 	}
 	return table, nil
+}
+
+func (tx *transaction) deleteTable(ctx context.Context, id TableID) error {
+	for _, owned := range ownedByTable {
+		if err := tx.exec(ctx, "DELETE FROM "+owned+" WHERE table_id = $1", id); err != nil {
+			return err
+		}
+	}
+	return tx.exec(ctx, "DELETE FROM lakeio_tables WHERE id = $1", id)
 }
 
 // tableExists answers once every creation and drop that is under way has ended.

@@ -15,6 +15,7 @@ import (
 	"lakeio/native/internal/catalog"
 	"lakeio/native/internal/datafile"
 	"lakeio/native/internal/definition"
+	"lakeio/native/internal/keys"
 	"lakeio/native/internal/merge"
 )
 
@@ -62,6 +63,9 @@ type Policy struct {
 	// Own, if not nil, holds the commits of this process that prompt the upkeep. It then leaves a
 	// bucket to other processes unless it is this one's turn.
 	Own map[catalog.SnapshotID]bool
+
+	// Parts, if not 0, divides the work into shares, of which Part is taken.
+	Part, Parts int
 }
 
 // Plan returns the jobs for a listing of a table that has the given number of buckets.
@@ -73,18 +77,22 @@ func (p Policy) Plan(t *definition.Table, buckets int, files []catalog.File) []J
 	}
 	for _, partition := range datafile.Partitions(files) {
 		if !datafile.HasBuckets(partition, buckets) {
-			if p.repairs(partition, buckets) {
+			if p.takes(partition[0].Partition, 0) && p.repairs(partition, buckets) {
 				jobs = append(jobs, Job{Files: datafile.OldestFirst(partition), Goal: oldest, Rebucket: true})
 			}
 			continue
 		}
 		for _, bucket := range datafile.Buckets(partition) {
-			if job, due := p.choose(bucket, oldest); due {
+			if job, due := p.choose(bucket, oldest); due && p.takes(bucket[0].Partition, bucket[0].Bucket) {
 				jobs = append(jobs, job)
 			}
 		}
 	}
 	return jobs
+}
+
+func (p Policy) takes(partition []byte, bucket int) bool {
+	return p.Parts == 0 || keys.Lane(partition, bucket, p.Parts) == p.Part
 }
 
 // hasTurn keeps many writers from all merging the same runs, of which only one could commit. The

@@ -37,6 +37,9 @@ type Projection struct {
 	// Keep, if set, says whether a range of rows is needed. stats takes a position in Fields.
 	Keep func(stats func(field int) columnar.Stats) bool
 
+	// Rows, if set, are the only rows to read of each file.
+	Rows *parquetio.RowRange
+
 	BatchRows     int
 	PrefetchBytes int64
 }
@@ -163,7 +166,7 @@ func (r *Resources) decode(ctx context.Context, source store.File, name string, 
 	for i, f := range stored {
 		byID[f.ID] = i
 	}
-	options := parquetio.ReadOptions{BatchRows: p.BatchRows, PrefetchBytes: p.PrefetchBytes}
+	options := parquetio.ReadOptions{Rows: p.Rows, BatchRows: p.BatchRows, PrefetchBytes: p.PrefetchBytes}
 	for _, f := range fields {
 		if at, found := byID[f.ID]; found {
 			options.Columns = append(options.Columns, at)

@@ -40,7 +40,7 @@ func (t *Table) edited(edits ...Edit) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := Document{Options: map[string]string{}}
+	d := Document{Options: map[string]string{}, Properties: map[string]string{}}
 	if err := json.Unmarshal(text, &d); err != nil {
 		return nil, err
 	}
@@ -198,6 +198,52 @@ func AlterColumn(path string, to *schema.Type, nullable bool) Edit {
 			return err
 		}
 		return widenTo(field, wanted[0].Type, path)
+	}
+}
+
+// MoveColumn puts a column or a member after the sibling of that name, or first if it is "".
+func MoveColumn(path, after string) Edit {
+	return func(d *Document) error {
+		members, field, err := d.member(path)
+		if err != nil || field.Name == after {
+			return err
+		}
+		moved, at := *field, -1
+		*members = slices.DeleteFunc(*members, func(f schema.Field) bool { return f.ID == moved.ID })
+		if after != "" {
+			if at, err = schema.Find(*members, after); err != nil {
+				return err
+			}
+		}
+		*members = slices.Insert(*members, at+1, moved)
+		return nil
+	}
+}
+
+// SetMetadata replaces the metadata of a column or a part of one.
+func SetMetadata(path string, metadata map[string]string) Edit {
+	return func(d *Document) error {
+		_, field, err := d.locate(path)
+		if err == nil {
+			field.Metadata = metadata
+		}
+		return err
+	}
+}
+
+// SetProperties sets properties.
+func SetProperties(properties map[string]string) Edit {
+	return func(d *Document) error {
+		maps.Copy(d.Properties, properties)
+		return nil
+	}
+}
+
+// ResetProperties removes those of the properties that are set.
+func ResetProperties(names []string) Edit {
+	return func(d *Document) error {
+		maps.DeleteFunc(d.Properties, func(name, _ string) bool { return slices.Contains(names, name) })
+		return nil
 	}
 }
 

@@ -31,6 +31,9 @@ type Document struct {
 
 	// Options are as they were set, but for the columns renamed since.
 	Options map[string]string `json:"options,omitempty"`
+
+	// Properties are the notes of engines and users. Nothing here reads them.
+	Properties map[string]string `json:"properties,omitempty"`
 }
 
 // Table is a definition that has been checked. It is never changed.
@@ -55,12 +58,13 @@ type Request struct {
 	Key         []string
 	PartitionBy []string
 	Options     map[string]string
+	Properties  map[string]string
 	Comment     string
 }
 
 // New defines a table in the given warehouse.
 func New(warehouse string, r Request) (*Table, error) {
-	d := Document{Warehouse: warehouse, Comment: r.Comment, Options: r.Options}
+	d := Document{Warehouse: warehouse, Comment: r.Comment, Options: r.Options, Properties: r.Properties}
 	var err error
 	if d.Fields, err = schema.ForTable(r.Fields, &d.LastFieldID); err != nil {
 		return nil, err

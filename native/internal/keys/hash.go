@@ -45,6 +45,12 @@ func Hash(arena *offheap.Arena, columns []*columnar.Column) []uint32 {
 // Bucket maps a hash to one of n buckets.
 func Bucket(hash uint32, n int) int { return int(hash & math.MaxInt32 % uint32(n)) }
 
+// Lane spreads the buckets of all partitions over n lanes. Flink's savepoints rely on it, so it can
+// never change.
+func Lane(partition []byte, bucket, n int) int {
+	return (Bucket(murmur3.Sum32(partition), n) + bucket) % n
+}
+
 func toMicros(ticks int64, unit schema.Unit) int64 {
 	switch unit {
 	case schema.Millis:

@@ -8,6 +8,7 @@ import (
 	"lakeio/native/internal/catalog"
 	"lakeio/native/internal/columnar"
 	"lakeio/native/internal/datafile"
+	"lakeio/native/internal/definition"
 	"lakeio/native/internal/merge"
 	"lakeio/native/internal/read"
 	"lakeio/native/internal/schema"
@@ -26,7 +27,7 @@ func (w *Work) matching() read.Query {
 // change writes the explicit deletes or updates for a batch of matching.
 func (w *Work) change(ctx context.Context, out *write.Writer, b *columnar.Batch) error {
 	if w.values == nil {
-		return w.forget(ctx, out, b)
+		return forget(ctx, w.query.Table, out, b)
 	}
 	rows, err := w.updated(b, nil)
 	if err != nil {
@@ -36,8 +37,7 @@ func (w *Work) change(ctx context.Context, out *write.Writer, b *columnar.Batch)
 }
 
 // forget writes explicit deletes for a batch of the key columns.
-func (w *Work) forget(ctx context.Context, out *write.Writer, keys *columnar.Batch) error {
-	t := w.query.Table
+func forget(ctx context.Context, t *definition.Table, out *write.Writer, keys *columnar.Batch) error {
 	rows := &columnar.Batch{Len: keys.Len, Columns: make([]*columnar.Column, len(t.Fields)), Arena: keys.Arena}
 	for i, f := range t.Fields {
 		if at := slices.Index(t.Key, f.ID); at >= 0 {
@@ -56,7 +56,7 @@ func (w *Work) redoKeys(ctx context.Context, out *write.Writer, files []catalog.
 	restores := len(w.Runs) > 0
 	var onKeys func(*columnar.Batch) error
 	if restores {
-		onKeys = func(keys *columnar.Batch) error { return w.forget(ctx, out, keys) }
+		onKeys = func(keys *columnar.Batch) error { return forget(ctx, w.query.Table, out, keys) }
 	}
 	for _, group := range datafile.Align(append([][]catalog.File{files}, touched...)...) {
 		live := group[0]

@@ -7,23 +7,19 @@ import (
 
 	"lakeio/native/internal/columnar"
 	"lakeio/native/internal/definition"
-	"lakeio/native/internal/keys"
 	"lakeio/native/internal/offheap"
-	"lakeio/native/internal/schema"
 )
 
 // KeySet is a Condition that selects the rows of some keys. It lives on Go's heap.
 type KeySet struct {
-	budget    *offheap.Budget
-	fields    []schema.Field
-	positions []int
+	keyColumns
 
 	data []byte // encoded keys, ascending
 	ends []int
 }
 
 func newKeySet(budget *offheap.Budget, t *definition.Table) *KeySet {
-	return &KeySet{budget: budget, fields: t.Select(t.Key), positions: schema.Positions(t.Fields, t.Key), ends: []int{0}}
+	return &KeySet{keyColumns: keyColumnsOf(budget, t), ends: []int{0}}
 }
 
 // add takes an encoded key that is greater than all before it.
@@ -45,21 +41,11 @@ func (s *KeySet) seek(from int, key []byte) int {
 	return from + sort.Search(min(step-1, s.len()-from), func(i int) bool { return bytes.Compare(s.at(from+i), key) >= 0 })
 }
 
-// Columns implements Condition.
-func (s *KeySet) Columns() []int { return s.positions }
-
 // Match implements Condition, for rows in key order.
-func (s *KeySet) Match(column func(index int) *columnar.Column, _ int, out []byte) {
+func (s *KeySet) Match(column func(index int) *columnar.Column, rows int, out []byte) {
 	arena := s.budget.NewArena()
 	defer arena.Release()
-	columns := make([]*columnar.Column, len(s.positions))
-	for i, position := range s.positions {
-		columns[i] = column(position)
-	}
-	encoded, err := keys.Encode(arena, columns)
-	if err != nil {
-		panic(err) // a batch that was read is far too small for that
-	}
+	encoded := s.encode(arena, column, 0, rows)
 	clear(out)
 	for row, at := 0, 0; row < encoded.Len; row++ {
 		if at = s.seek(at, encoded.Value(row)); at == s.len() {
@@ -71,41 +57,19 @@ func (s *KeySet) Match(column func(index int) *columnar.Column, _ int, out []byt
 	}
 }
 
-// MayMatch implements Condition. It bounds the key by its leading columns, up to the first that
-// is not constant.
+// MayMatch implements Condition.
 func (s *KeySet) MayMatch(stats func(index int) columnar.Stats) bool {
-	arena := s.budget.NewArena()
-	defer arena.Release()
-	var bounds []*columnar.Column
-	for i, position := range s.positions {
-		column := stats(position)
-		// The bounds of a float leave out NaN.
-		if column.Min == nil || column.Max == nil || s.fields[i].Type.IsFloat() {
-			break
+	return s.mayHold(stats, func(lower []byte) ([]byte, bool) {
+		if at := s.seek(0, lower); at < s.len() {
+			return s.at(at), true
 		}
-		bounds = append(bounds, columnar.FromValues(arena, s.fields[i].Type, column.Min, column.Max))
-		if !bytes.Equal(column.Min, column.Max) {
-			break
-		}
-	}
-	if len(bounds) == 0 {
-		return true
-	}
-	encode := keys.EncodePrefix
-	if len(bounds) == len(s.positions) {
-		encode = keys.Encode
-	}
-	encoded, err := encode(arena, bounds)
-	if err != nil {
-		return true
-	}
-	at, upper := s.seek(0, encoded.Value(0)), encoded.Value(1)
-	return at < s.len() && bytes.Compare(s.at(at)[:min(len(upper), len(s.at(at)))], upper) <= 0
+		return nil, false
+	})
 }
 
-// Restrict returns the query with only the rows of the set's keys.
-func (q Query) Restrict(set *KeySet) Query {
-	q.Filter, q.KeyFilter = and(set, q.Filter), and(set, q.KeyFilter)
+// Restrict returns the query with only the rows that meet a condition on the key.
+func (q Query) Restrict(c Condition) Query {
+	q.Filter, q.KeyFilter = and(c, q.Filter), and(c, q.KeyFilter)
 	return q
 }
 

@@ -80,3 +80,8 @@ func Selects(selector catalog.Selector, f *catalog.File) bool {
 	return (selector.Exact == nil || slices.ContainsFunc(selector.Exact, same)) &&
 		(selector.Keep == nil || selector.Keep(catalog.Partition{Partitioning: f.Partitioning, Value: f.Partition}))
 }
+
+// In returns the files that are in the selector's partitions.
+func In(selector catalog.Selector, files []catalog.File) []catalog.File {
+	return slices.DeleteFunc(slices.Clone(files), func(f catalog.File) bool { return !Selects(selector, &f) })
+}

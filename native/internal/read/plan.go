@@ -1,6 +1,7 @@
 package read
 
 import (
+	"cmp"
 	"slices"
 
 	"lakeio/native/internal/catalog"
@@ -70,7 +71,7 @@ func (q *Query) Plan(files []catalog.File) []Split {
 // PlanBucket is Plan for one of datafile.Buckets. In a keyed table the splits are in key order.
 func (q *Query) PlanBucket(files []catalog.File) []Split {
 	if !q.Table.Keyed() {
-		return q.addPlain(nil, files, files[0].Buckets > 0)
+		return q.addPlain(nil, files, files[0].Buckets > 0 && q.SplitBytes == 0)
 	}
 	var splits []Split
 	for _, section := range datafile.Sections(q.matching(files, q.KeyFilter)) {
@@ -90,11 +91,20 @@ func (q *Query) addPlain(splits []Split, files []catalog.File, ordered bool) []S
 		_, size = datafile.Size(splits[last].Files)
 	}
 	for _, file := range q.matching(files, q.Filter) {
-		if last := len(splits) - 1; last < 0 || splits[last].Merge || !ordered && size+file.Bytes > splitBytes {
+		if last := len(splits) - 1; last < 0 || splits[last].Merge || !ordered && size+file.Bytes > cmp.Or(q.SplitBytes, splitBytes) {
 			splits, size = append(splits, Split{}), 0
 		}
 		last := &splits[len(splits)-1]
 		last.Files, size = append(last.Files, file), size+file.Bytes
+	}
+	return splits
+}
+
+// WholeFiles is Plan with a split for each file, for a keyless table.
+func (q *Query) WholeFiles(files []catalog.File) []Split {
+	var splits []Split
+	for _, file := range q.matching(q.inWantedBuckets(files), q.Filter) {
+		splits = append(splits, Split{Files: []catalog.File{file}})
 	}
 	return splits
 }

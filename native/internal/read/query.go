@@ -37,6 +37,9 @@ type Query struct {
 
 	// Hashes, if not nil, holds the bucket hash of every row that is wanted.
 	Hashes []uint32
+
+	// SplitBytes, if not 0, is the size to which Plan gathers files, even those of an ordered bucket.
+	SplitBytes int64
 }
 
 // Everything returns a query for all columns of all rows.
@@ -59,7 +62,18 @@ type Split struct {
 	// Merge is false if the files hold final rows, and need only be read in turn.
 	Merge bool `json:"merge,omitempty"`
 
+	// Cut, if set, leaves only one range of the files' keys, or of the rows of the one file.
+	Cut *Cut `json:"cut,omitempty"`
+	// Only, if set, leaves only the rows of one lane.
+	Only *Lane `json:"only,omitempty"`
+
 	keys *KeySet // if not nil, only these are wanted
+}
+
+// Valid reports whether the numbers of a split that was decoded are in their ranges.
+func (s Split) Valid() bool {
+	return (s.Cut == nil || 0 <= s.Cut.Index && s.Cut.Index < s.Cut.Of && (s.Merge || len(s.Files) == 1)) &&
+		(s.Only == nil || s.Only.Buckets > 0 && s.Only.Lanes >= 0)
 }
 
 const (
@@ -71,9 +85,9 @@ const (
 // Open streams one split, in the given memory. Its rows always come in the same order: by key in a
 // keyed table, and otherwise as they were written.
 func (q *Query) Open(ctx context.Context, s Split, memory int64) (columnar.Stream, error) {
-	if s.keys != nil {
-		restricted := q.Restrict(s.keys)
-		q = &restricted
+	q, s, err := q.narrow(ctx, s)
+	if err != nil {
+		return nil, err
 	}
 	columns := slices.Clone(q.Columns)
 	if q.Filter != nil {
@@ -81,7 +95,6 @@ func (q *Query) Open(ctx context.Context, s Split, memory int64) (columnar.Strea
 	}
 	var rows columnar.Stream
 	if s.Merge {
-		var err error
 		if rows, err = q.merged(ctx, datafile.Runs(s.Files), columns, memory); err != nil {
 			return nil, err
 		}
@@ -90,11 +103,30 @@ func (q *Query) Open(ctx context.Context, s Split, memory int64) (columnar.Strea
 			Fields:        schema.At(q.Table.Stored, columns),
 			Rules:         q.Table.Rules,
 			Keep:          Keep(q.Filter, columns),
+			Rows:          s.rowRange(),
 			BatchRows:     plainBatchRows,
 			PrefetchBytes: min(plainPrefetch, memory/2),
 		})
 	}
 	return Where(q.Resources, rows, q.Filter, columns, len(columns)-len(q.Columns)), nil
+}
+
+// narrow moves the split's own conditions into the query.
+func (q Query) narrow(ctx context.Context, s Split) (*Query, Split, error) {
+	if s.keys != nil {
+		q = q.Restrict(s.keys)
+	}
+	if s.Only != nil {
+		q = q.InLane(*s.Only)
+	}
+	if s.Merge && s.Cut != nil {
+		keys, err := q.keyRange(ctx, s)
+		if err != nil {
+			return nil, s, err
+		}
+		q.KeyFilter, s.Files = and(keys, q.KeyFilter), keys.overlapping(s.Files)
+	}
+	return &q, s, nil
 }
 
 func (q *Query) merged(ctx context.Context, runs [][]catalog.File, outputs []int, memory int64) (columnar.Stream, error) {
@@ -154,8 +186,8 @@ func Where(r *datafile.Resources, rows columnar.Stream, c Condition, columns []i
 
 // Counted returns the split's rows, if the catalog knows them.
 func (q *Query) Counted(s Split) (int64, bool) {
-	rows, _ := datafile.Size(s.Files)
-	return rows, !s.Merge && s.keys == nil && q.Filter == nil
+	rows, _ := s.Size()
+	return rows, !s.Merge && s.keys == nil && s.Only == nil && q.Filter == nil
 }
 
 // InOrder streams the splits one after another.

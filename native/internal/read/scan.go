@@ -24,7 +24,7 @@ const (
 // Scan streams the splits, computing ahead of the caller. Those of a keyed table are read on all
 // threads, and their batches interleave; the rows of a keyless table keep their order.
 func (q *Query) Scan(ctx context.Context, splits []Split) columnar.Stream {
-	if !q.Table.Keyed() {
+	if !q.Table.Keyed() && len(splits) != 1 {
 		var all []catalog.File
 		for _, s := range splits {
 			all = append(all, s.Files...)

@@ -49,6 +49,15 @@ public final class Scan {
     return this;
   }
 
+  /**
+   * With {@link #changesAfter}: as if one commit led from the first snapshot to the last, so that
+   * each key changes at most once. The snapshots between them need not be kept.
+   */
+  public Scan net() {
+    request.addProperty("net", true);
+    return this;
+  }
+
   public Scan snapshot(long id) {
     request.addProperty("snapshot", id);
     return this;
