@@ -418,13 +418,15 @@ int lakeio_scan_count(lakeio_handle table, const char *scan_json, int64_t *rows,
  *    "lanes": 8,               with "buckets": each has those of one lane. A partition's bucket is
  *                              always in the same lane, so a lane's splits, read in order, keep the
  *                              order of each key
- *    "whole_files": true}      in a keyless table: a split for each file that may match the
- *                              filter, with all of its rows
+ *    "by_file": true,          in a keyless table: each has the rows of one file, or of one whole
+ *                              bucket if the table has a bucket-key
+ *    "whole_files": true}      the same, with all the rows of each that may match the filter
  * The reply is {"snapshot": 7, "splits": [...]}. Splits of changes come commit by commit. A split
  * is self-contained and holds no secret. These of its keys are public, and left out if 0 or false:
  *   "rows", "bytes"            as stored, before the merge and the filter
  *   "exact"                    reading gives just that many rows
  *   "lane"                     its lane, or without "lanes" its bucket
+ *   "file"                     names the file or the bucket, under "by_file" and "whole_files"
  *   "snapshot", "time_micros"  the snapshot, and for changes the time of that commit
  */
 int lakeio_scan_plan(lakeio_handle table, const char *scan_json, char **plan_json,

@@ -30,8 +30,12 @@ type Division struct {
 	// of each key's changes.
 	Lanes int `json:"lanes"`
 
-	// WholeFiles gives, in a keyless table, a split for each file that may match the filter, with
-	// all of its rows. A statement can then replace them.
+	// ByFile gives, in a keyless table, each split the rows of one file, or of one whole bucket if
+	// the table has a bucket-key. Split.File names it.
+	ByFile bool `json:"by_file"`
+
+	// WholeFiles is ByFile with all the rows of each that may match the filter, so that a statement
+	// can replace them.
 	WholeFiles bool `json:"whole_files"`
 }
 
@@ -43,8 +47,8 @@ func (d Division) check(def *definition.Table, ofChanges bool) error {
 		return errs.New(errs.InvalidInput, "lanes are made of buckets; give their number too")
 	case d.Buckets > 0 && len(def.HashBy) == 0:
 		return errs.New(errs.InvalidInput, "the table has no primary key and no bucket-key, so it has no buckets; plan without them")
-	case d.WholeFiles && (def.Keyed() || ofChanges || d.Buckets > 0):
-		return errs.New(errs.InvalidInput, "whole files are only for a snapshot of a keyless table, without buckets")
+	case (d.ByFile || d.WholeFiles) && (def.Keyed() || ofChanges || d.Buckets > 0):
+		return errs.New(errs.InvalidInput, "splits by file are only for a snapshot of a keyless table, without buckets")
 	default:
 		return nil
 	}
@@ -95,17 +99,21 @@ func (s *Scan) Divide(ctx context.Context, d Division) (splits []*Split, err err
 
 func (s *Scan) divideSnapshot(form splitForm, d Division) []*Split {
 	splits, query := []*Split{}, s.query
-	add := func(part read.Split) {
-		form.Split = part
-		form.Rows, form.Bytes = part.Size()
-		_, form.Exact = query.Counted(part)
-		form.Exact = form.Exact && (form.Limit == nil || *form.Limit >= form.Rows)
-		splits = append(splits, &Split{form})
+	add := func(whole read.Split) {
+		for _, form.Split = range whole.CutTo(d.SplitBytes) {
+			form.Rows, form.Bytes = form.Size()
+			_, form.Exact = query.Counted(form.Split)
+			form.Exact = form.Exact && (form.Limit == nil || *form.Limit >= form.Rows)
+			splits = append(splits, &Split{form})
+		}
 	}
-	if d.WholeFiles {
-		parts := query.WholeFiles(*s.files)
-		form.Whole, form.Filter, form.Limit, query.Filter = true, nil, nil, nil
+	if d.ByFile || d.WholeFiles {
+		parts := query.PlanByFile(*s.files)
+		if d.WholeFiles {
+			form.Whole, form.Filter, form.Limit, query.Filter, d.SplitBytes = true, nil, nil, nil, 0
+		}
 		for _, part := range parts {
+			form.File = part.Files[0].Path
 			add(part)
 		}
 		return splits
@@ -113,9 +121,7 @@ func (s *Scan) divideSnapshot(form splitForm, d Division) []*Split {
 	query.SplitBytes = d.SplitBytes
 	query.PlanByBucket(*s.files, d.Buckets, func(bucket int, part read.Split) {
 		form.Lane = d.lane(&part.Files[0], bucket)
-		for _, cut := range part.CutTo(d.SplitBytes) {
-			add(cut)
-		}
+		add(part)
 	})
 	return splits
 }

@@ -233,7 +233,9 @@ func (r *modelRun) condition() (*Filter, func(values) bool) {
 
 func (r *modelRun) step() {
 	ctx := r.t.Context()
-	switch n := r.rng.IntN(28); {
+	switch n := r.rng.IntN(31); {
+	case n > 27:
+		r.statement()
 	case n < 10:
 		rows, apply := r.rowsFor(r.model.columns)
 		must(r.Write(ctx, rows, withOp))
@@ -274,11 +276,15 @@ func (r *modelRun) step() {
 		must(r.ExpireSnapshots(ctx, ExpireOptions{RetainLast: new(1 + r.rng.IntN(8)), OlderThan: new(time.Duration(0))}))
 		require.Empty(r.t, must(r.Vacuum(ctx, VacuumOptions{})), "an operation left files behind")
 	}
-	require.NoError(r.t, r.lake.WaitForUpkeep(ctx))
+	r.remember()
+	r.checkLatest()
+}
+
+func (r *modelRun) remember() {
+	require.NoError(r.t, r.lake.WaitForUpkeep(r.t.Context()))
 	for id := r.last(); r.history[id] == nil; id-- {
 		r.history[id] = r.clone()
 	}
-	r.checkLatest()
 }
 
 // holdOrCommit lets a staged write wait through schema changes, rescales and vacuums.
@@ -380,13 +386,7 @@ func (r *modelRun) checkLatest() {
 	want := sorted(r.lines(some, matches))
 	scan := must(r.Scan(ctx, options))
 	require.Equal(r.t, int64(len(want)), must(scan.Count(ctx)))
-	var got []string
-	for _, split := range must(scan.Splits()) {
-		var copied Split
-		require.NoError(r.t, json.Unmarshal(must(json.Marshal(split)), &copied))
-		got = append(got, must(drain(r.lake.ReadSplit(ctx, &copied, 0)))...)
-	}
-	require.Equal(r.t, want, sorted(got))
+	require.Equal(r.t, want, sorted(r.readSplits(scan, r.division())))
 
 	if r.engine != "" {
 		wanted, rows := map[modelKey]bool{}, make([]row, r.rng.IntN(12))
@@ -410,6 +410,7 @@ func (r *modelRun) checkHistory() {
 	for _, tag := range must(r.Tags(ctx)) {
 		r.checkRows(r.history[tag.Snapshot], AtTag(tag.Name))
 	}
+	r.checkNetChanges()
 	var all []string
 	whole := !r.fragile
 	for id := r.last(); id > 0; id-- {
@@ -424,6 +425,8 @@ func (r *modelRun) checkHistory() {
 		}
 		got := must(r.read(r.Changes(ctx, id-1, at(id))))
 		require.Equal(r.t, sorted(difference(before, after, after.columns, id)), sorted(got), "changes of snapshot %d", id)
+		got = r.readSplits(must(r.Changes(ctx, id-1, at(id))), r.changeDivision())
+		require.Equal(r.t, sorted(difference(before, after, after.columns, id)), sorted(got), "splits of the changes of snapshot %d", id)
 		if all = append(all, difference(before, after, r.model.columns, id)...); whole {
 			require.Equal(r.t, sorted(all), sorted(r.changesAfter(id-1)), "changes from snapshot %d", id)
 			whole = id+4 > r.last()

@@ -25,6 +25,7 @@ type splitForm struct {
 	Bytes      int64              `json:"bytes"`
 	Exact      bool               `json:"exact,omitempty"`
 	Lane       int                `json:"lane,omitempty"`
+	File       string             `json:"file,omitempty"`
 	Table      catalog.TableID    `json:"table"`
 	Snapshot   catalog.SnapshotID `json:"snapshot"`
 	Definition json.RawMessage    `json:"definition"`
@@ -54,6 +55,9 @@ func (s *Split) Exact() bool { return s.form.Exact }
 
 // Lane returns the split's lane, or its bucket, in the Division that made it.
 func (s *Split) Lane() int { return s.form.Lane }
+
+// File names the file, or the bucket, of a split that was planned by file.
+func (s *Split) File() string { return s.form.File }
 
 // Snapshot returns the snapshot that the split reads, or the commit whose changes it reads.
 func (s *Split) Snapshot() SnapshotID { return SnapshotID(s.form.Snapshot) }

@@ -81,9 +81,7 @@ func (s *statement) propose(ctx context.Context, t *Table) (*proposal, error) {
 		return nil, err
 	}
 	own := stagedForm{StagedWrite: catalog.StagedWrite{Table: t.id(), Write: s.output.ID, DefinitionVersion: s.def.version, Runs: s.work.Runs}}
-	if p.writes = append(slices.Clip(s.data), own); !s.def.Keyed() {
-		p.writes = append([]stagedForm{own}, s.data...)
-	}
+	p.writes = append(slices.Clip(s.data), own)
 	p.change.ReadAt, p.change.Remove = new(s.readAt), s.work.Remove
 	return p, s.output.Seal()
 }

@@ -26,7 +26,7 @@ type Precedence struct {
 	// are the files of a keyless table whose place they take.
 	Staged, Replaced []catalog.File
 
-	// Runs are to be added: after the staged ones in a keyed table, and before them in a keyless one.
+	// Runs are to be added after the staged ones.
 	Runs   [][]catalog.File
 	Remove []catalog.File
 
@@ -75,12 +75,14 @@ func (p *Precedence) replay(ctx context.Context, out *write.Writer, all, staged,
 }
 
 // replace removes the replaced files. Where a compaction has merged one with others, it removes the
-// result, and copies the others back from the snapshots that still have them.
+// result, and copies the others back from the snapshots that still have them. In a bucket that keeps
+// an order it copies all that came later, so that those rows stay behind the statement's.
 func (p *Precedence) replace(ctx context.Context, base, live []catalog.File) error {
 	for _, group := range datafile.Align(p.Replaced, live, slices.Concat(base, p.later)) {
 		replaced, live, history := pathsOf(group[0]), group[1], group[2]
 		gone := slices.DeleteFunc(slices.Clone(live), func(f catalog.File) bool { return !replaced[f.Path] })
-		if len(gone) == len(replaced) {
+		ordered := len(p.Table.HashBy) > 0
+		if len(replaced) == 0 || len(gone) == len(replaced) && (!ordered || len(gone) == len(live)) {
 			p.Remove = append(p.Remove, gone...)
 			continue
 		}
@@ -88,8 +90,7 @@ func (p *Precedence) replace(ctx context.Context, base, live []catalog.File) err
 		if len(history)-len(staying) != len(replaced) {
 			return errs.New(errs.InvalidInput, "a split that the statement replaces is not of the snapshot that it read; plan it again")
 		}
-		// An ordered bucket is copied whole, since the copies come after all that is live.
-		if history[0].Buckets == 0 {
+		if !ordered {
 			isLive, stays := pathsOf(live), pathsOf(staying)
 			live = slices.DeleteFunc(live, func(f catalog.File) bool { return stays[f.Path] })
 			staying = slices.DeleteFunc(staying, func(f catalog.File) bool { return isLive[f.Path] })

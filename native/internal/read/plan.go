@@ -100,11 +100,19 @@ func (q *Query) addPlain(splits []Split, files []catalog.File, ordered bool) []S
 	return splits
 }
 
-// WholeFiles is Plan with a split for each file, for a keyless table.
-func (q *Query) WholeFiles(files []catalog.File) []Split {
+// PlanByFile is Plan for a keyless table, with a split for each thing that a statement can replace:
+// a file, or a whole bucket if that keeps an order.
+func (q *Query) PlanByFile(files []catalog.File) []Split {
 	var splits []Split
-	for _, file := range q.matching(q.inWantedBuckets(files), q.Filter) {
-		splits = append(splits, Split{Files: []catalog.File{file}})
+	for _, bucket := range datafile.Buckets(files) {
+		wanted := q.matching(q.inWantedBuckets(bucket), q.Filter)
+		if bucket[0].Buckets > 0 && len(wanted) > 0 {
+			splits = append(splits, Split{Files: bucket})
+			continue
+		}
+		for i := range wanted {
+			splits = append(splits, Split{Files: wanted[i : i+1]})
+		}
 	}
 	return splits
 }

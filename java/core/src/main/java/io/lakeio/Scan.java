@@ -111,8 +111,17 @@ public final class Scan {
   }
 
   /**
-   * For {@link #plan} of a keyless table: a split for each file that may match the filter, with all
-   * of its rows, for {@link Commit#replacing}.
+   * For {@link #plan} of a keyless table: each split has the rows of one file, or of one whole
+   * bucket if the table has a bucket-key. {@link Split#file} names it.
+   */
+  public Scan byFile() {
+    division.addProperty("by_file", true);
+    return this;
+  }
+
+  /**
+   * Like {@link #byFile}, but with all the rows of each that may match the filter, for {@link
+   * Commit#replacing}.
    */
   public Scan wholeFiles() {
     division.addProperty("whole_files", true);

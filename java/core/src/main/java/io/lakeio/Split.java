@@ -14,6 +14,7 @@ public final class Split implements Serializable {
   private final long bytes;
   private final boolean exact;
   private final int lane;
+  private final String file;
   private final long snapshot;
   private final long timeMicros;
 
@@ -23,6 +24,7 @@ public final class Split implements Serializable {
     bytes = Json.number(json, "bytes");
     exact = json.has("exact");
     lane = Math.toIntExact(Json.number(json, "lane"));
+    file = json.has("file") ? json.get("file").getAsString() : "";
     snapshot = Json.number(json, "snapshot");
     timeMicros = Json.number(json, "time_micros");
   }
@@ -54,6 +56,11 @@ public final class Split implements Serializable {
   /** Its lane under {@link Scan#lanes}, or its bucket under {@link Scan#buckets}; otherwise 0. */
   public int lane() {
     return lane;
+  }
+
+  /** Names its file or bucket, under {@link Scan#byFile} and {@link Scan#wholeFiles}. */
+  public String file() {
+    return file;
   }
 
   /** The snapshot that it reads, or the commit whose changes it reads. */

@@ -51,7 +51,16 @@ public final class Table implements AutoCloseable {
 
   /** Opens a writer for these columns, which match the table's by name. */
   public Writer newWriter(List<Field> columns) {
-    return new Writer(handle, columns);
+    return newWriter(columns, false);
+  }
+
+  /**
+   * Opens a writer for these columns.
+   *
+   * @param evolveSchema whether its commits add the columns that are new, and widen the wider ones
+   */
+  public Writer newWriter(List<Field> columns, boolean evolveSchema) {
+    return new Writer(handle, columns, evolveSchema);
   }
 
   /** Starts to describe a commit of results of {@link Writer#prepare}, which may be none. */

@@ -2,6 +2,7 @@ package io.lakeio;
 
 import static java.util.stream.Collectors.toList;
 
+import com.google.gson.JsonObject;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -29,14 +30,16 @@ public final class Writer implements AutoCloseable {
   private final Handle handle;
   private LakeException failure;
 
-  Writer(Handle table, List<Field> columns) {
+  Writer(Handle table, List<Field> columns, boolean evolveSchema) {
     String changeColumn = unusedName(columns);
     columnCount = columns.size();
     fields = new ArrayList<>(columns);
     fields.add(Field.of(changeColumn, Type.INT8).withNullable(false));
     batch = new ColumnBuilder(Field.of("", Type.struct(fields)), "", weight);
     try (Call call = new Call()) {
-      long options = call.text(Json.object(Map.of("change_column", changeColumn)).toString());
+      JsonObject request = Json.object(Map.of("change_column", changeColumn));
+      request.addProperty("evolve_schema", evolveSchema);
+      long options = call.text(request.toString());
       long writer = call.runForLong(c -> Native.writerOpen(table.get(), options, call.out(), c));
       handle = new Handle("writer", writer);
     }
