@@ -123,8 +123,8 @@ func (c *call) onTable(handle C.lakeio_handle) *lakeio.Table {
 	return on[*lakeio.Table](c, handle, "table")
 }
 
-func (c *call) onWriter(handle C.lakeio_handle) *lakeio.Writer {
-	return on[*lakeio.Writer](c, handle, "writer")
+func (c *call) onWriter(handle C.lakeio_handle) rowWriter {
+	return on[rowWriter](c, handle, "writer")
 }
 
 // newHandle registers a value, which closes with the call's lake.

@@ -193,3 +193,8 @@ int lakeio_parquet_write(const char *request_json, struct ArrowArrayStream *rows
   bridge_release_stream(rows);
   return code;
 }
+
+int lakeio_parquet_files(const char *request_json, struct ArrowSchema *schema, char **reply_json,
+                         lakeio_call *call) {
+  return ENTER(goParquetFiles(request_json, schema, reply_json, call));
+}

@@ -89,7 +89,7 @@ func (r *registry) close(ctx context.Context, handle uint64) error {
 	for _, e := range closing {
 		e.calls.Wait()
 		switch value := e.value.(type) {
-		case *lakeio.Writer:
+		case rowWriter:
 			value.Close()
 		case *lakeio.Lake:
 			err = errors.Join(err, value.Shutdown(ctx))

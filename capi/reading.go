@@ -74,15 +74,3 @@ func goSplitRead(lake C.lakeio_handle, text *C.bridge_text, skip C.int64_t, out 
 		exportStream(must(call.onLake(lake).ReadSplit(call.lasting, split, int64(skip))), out)
 	})
 }
-
-//export goParquetRead
-func goParquetRead(text *C.bridge_text, out *C.struct_ArrowArrayStream, c *C.lakeio_call) C.int {
-	return enter(c, func(call *call) {
-		call.needs(out != nil, "out")
-		r := request[struct {
-			URI string `json:"uri"`
-			lakeio.ReadParquetOptions
-		}](call, text, "request_json")
-		exportStream(must(lakeio.ReadParquet(call.lasting, r.URI, r.ReadParquetOptions)), out)
-	})
-}

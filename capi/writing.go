@@ -3,19 +3,39 @@ package main
 // #include "bridge.h"
 import "C"
 
-import lakeio "lakeio/native"
+import (
+	"context"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	lakeio "lakeio/native"
+)
+
+// rowWriter is a *lakeio.Writer or a *lakeio.ParquetWriter.
+type rowWriter interface {
+	Write(context.Context, arrow.RecordBatch) error
+	WriteAll(context.Context, array.RecordReader) error
+	Fail(error)
+	Close()
+}
 
 //export goWriterOpen
 func goWriterOpen(table C.lakeio_handle, text *C.bridge_text, out *C.lakeio_handle, c *C.lakeio_call) C.int {
 	return enter(c, func(call *call) {
 		call.needs(out != nil, "writer")
+		if table == 0 {
+			*out = call.newHandle(call.openParquetWriter(text))
+			return
+		}
 		options := request[lakeio.WriteOptions](call, text, "options_json")
 		*out = call.newHandle(must(call.onTable(table).NewWriter(call.ctx, options)))
 	})
 }
 
 // feed fails the writer if its input cannot even be opened, so that no commit leaves those rows out.
-func feed(w *lakeio.Writer, write func() error) {
+func feed(w rowWriter, write func() error) {
 	if err := protect(func() { check(write()) }); err != nil {
 		w.Fail(err)
 		check(err)
@@ -46,17 +66,31 @@ func goWriterWriteBatch(writer C.lakeio_handle, schema *C.bridge_schema, batch *
 func goWriterPrepare(writer C.lakeio_handle, out **C.char, c *C.lakeio_call) C.int {
 	return enter(c, func(call *call) {
 		call.needs(out != nil, "staged_json")
-		if staged := must(call.onWriter(writer).Prepare(call.ctx)); staged != nil {
-			call.reply(out, staged)
-		} else {
-			blank(out)
+		switch w := call.onWriter(writer).(type) {
+		case *lakeio.ParquetWriter:
+			call.reply(out, must(w.Prepare(call.ctx)))
+		case *lakeio.Writer:
+			if staged := must(w.Prepare(call.ctx)); staged != nil {
+				call.reply(out, staged)
+			} else {
+				blank(out)
+			}
 		}
 	})
 }
 
 //export goWriterCommit
 func goWriterCommit(writer C.lakeio_handle, out **C.char, c *C.lakeio_call) C.int {
-	return enter(c, func(call *call) { call.reply(out, replyOf(must(call.onWriter(writer).Commit(call.ctx)))) })
+	return enter(c, func(call *call) {
+		snapshot := lakeio.Snapshot{Time: time.Unix(0, 0)}
+		switch w := call.onWriter(writer).(type) {
+		case *lakeio.ParquetWriter:
+			check(w.Commit(call.ctx))
+		case *lakeio.Writer:
+			snapshot = must(w.Commit(call.ctx))
+		}
+		call.reply(out, replyOf(snapshot))
+	})
 }
 
 func (c *call) staged(text *C.bridge_text) []*lakeio.Staged {
@@ -86,15 +120,4 @@ func goTableCommit(table C.lakeio_handle, text *C.bridge_text, out **C.char, c *
 //export goAbort
 func goAbort(lake C.lakeio_handle, staged *C.bridge_text, c *C.lakeio_call) C.int {
 	return enter(c, func(call *call) { check(call.onLake(lake).Abort(call.ctx, call.staged(staged)...)) })
-}
-
-//export goParquetWrite
-func goParquetWrite(text *C.bridge_text, rows *C.struct_ArrowArrayStream, c *C.lakeio_call) C.int {
-	return enter(c, func(call *call) {
-		r := request[struct {
-			URI string `json:"uri"`
-			lakeio.WriteParquetOptions
-		}](call, text, "request_json")
-		check(lakeio.WriteParquet(call.ctx, r.URI, call.input(rows), r.WriteParquetOptions))
-	})
 }

@@ -446,14 +446,50 @@ int lakeio_split_read(lakeio_handle lake, const char *split_json, int64_t skip_r
  * lakeio_connect.
  *   {"uri": "s3://b/k.parquet", "columns": [...], "filter": "...", "limit": 10,
  *    "options": {...}, "environment": {...}}
+ * Or it streams a split of lakeio_parquet_files. Calls that are "shared" and agree on "options" and
+ * "environment" also share their connections.
+ *   {"split": {...}, "options": {...}, "environment": {...}, "shared": true}
  */
 int lakeio_parquet_read(const char *request_json, struct ArrowArrayStream *out, lakeio_call *call);
 
 /*
  * Writes a stream as one Parquet file, which appears, or replaces the old one, only when whole.
  *   {"uri": "out.parquet", "compression": "zstd", "options": {...}, "environment": {...}}
+ * To push batches instead, give this request, with "shared" if you like, to lakeio_writer_open with
+ * the table 0. The first batch, which may be empty, decides the columns. lakeio_writer_commit makes
+ * the file appear, and replies with snapshot 0. lakeio_writer_prepare leaves it durable but out of
+ * sight, for "publish". Either ends the writer; closing it before that discards the file.
  */
 int lakeio_parquet_write(const char *request_json, struct ArrowArrayStream *rows,
+                         lakeio_call *call);
+
+/*
+ * Works on sets of files, for an engine that spreads the work over tasks; docs/parquet.md has the
+ * rules. Every request may have "options", "environment" and "shared". `reply_json` may be NULL.
+ *
+ * "describe" and "plan" take a source:
+ *   {"uris": ["s3://b/folder"],  files, folders, or patterns of them
+ *    "recursive": true,          take all subfolders, and no columns from their names
+ *    "ignore_case": true}        in the names of columns
+ * "describe" fills `schema` with the columns that they can all be read as.
+ *   {"footers": 1}               look into only so many files
+ * "plan" borrows `schema`, the columns to read them as, and replies {"splits": [...]}. It takes the
+ * "columns", "filter" and "limit" of lakeio_scan_plan. A split has "bytes", and if it is "exact",
+ * as it is with no columns and no filter, its "rows".
+ *   {"split_bytes": 134217728,   cut larger files between row groups, and pack smaller ones
+ *    "tasks": 16}                make splits smaller if there would be fewer than this
+ *
+ * "check", "publish" and "discard" take a job, and reply {}:
+ *   {"uri": "s3://b/folder",
+ *    "mode": "append",           or "overwrite", or "create": LAKEIO_ALREADY_EXISTS if it has files
+ *    "writes": [...],            files that were prepared directly in that folder
+ *    "names": ["0-ab.parquet"]}  all that any attempt may have prepared; no other job's
+ * "check" refuses now what "publish" would. "publish" makes the writes appear, one by one, and then
+ * deletes what an overwrite replaces; an error in that last step leaves the writes published. If
+ * one cannot appear it takes back the others, or else gives LAKEIO_COMMIT_UNKNOWN. It ends as
+ * "discard" does, which removes what is still out of sight under the names, as far as it can.
+ */
+int lakeio_parquet_files(const char *request_json, struct ArrowSchema *schema, char **reply_json,
                          lakeio_call *call);
 
 #ifdef __cplusplus

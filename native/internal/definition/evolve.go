@@ -49,7 +49,7 @@ func (t *Table) absorb(d *Document, parent *schema.Type, have *[]schema.Field, i
 
 // widen makes the field hold the other type too, and reports whether it could.
 func (t *Table) widen(field *schema.Field, other *schema.Type) bool {
-	both := wider(field.Type, other)
+	both := Wider(field.Type, other)
 	if both == nil || !t.mayWiden(*field, both) {
 		return false
 	}

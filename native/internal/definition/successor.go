@@ -11,8 +11,8 @@ import (
 // integerDigits is the decimal digits that each integer type can need.
 var integerDigits = map[schema.Kind]int{schema.Int8: 3, schema.Int16: 5, schema.Int32: 10, schema.Int64: 19}
 
-// wider returns the narrowest flat type that holds every value of both, or nil if there is none.
-func wider(a, b *schema.Type) *schema.Type {
+// Wider returns the narrowest flat type that holds every value of both, or nil if there is none.
+func Wider(a, b *schema.Type) *schema.Type {
 	digits := func(t *schema.Type) int { return integerDigits[t.Kind] + t.Precision - t.Scale }
 	exact := func(t *schema.Type) bool { return t.IsSigned() || t.Kind == schema.Decimal }
 	switch {
@@ -43,7 +43,7 @@ func widenTo(field *schema.Field, want *schema.Type, path string) error {
 		}
 		return nil
 	}
-	if both := wider(have, want); both == nil || both.String() != want.String() {
+	if both := Wider(have, want); both == nil || both.String() != want.String() {
 		return errs.New(errs.InvalidInput, "column %q cannot change from %s to %s, which does not hold all its values; "+
 			"only numbers widen, so add a new column", path, have, want)
 	}

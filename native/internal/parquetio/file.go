@@ -7,6 +7,8 @@ import (
 	"hash/crc32"
 	"slices"
 
+	"github.com/parquet-go/parquet-go/format"
+
 	"lakeio/native/internal/errs"
 	"lakeio/native/internal/offheap"
 	"lakeio/native/internal/parallel"
@@ -16,6 +18,9 @@ import (
 
 // tailBytes is the first guess at a footer's size. A file no larger is read whole, once.
 const tailBytes = 64 << 10
+
+// maxTailBytes bounds the guess for a large remote file, where a second request costs more.
+const maxTailBytes = 512 << 10
 
 // OpenOptions configure Open.
 type OpenOptions struct {
@@ -28,6 +33,9 @@ type OpenOptions struct {
 	// UTF-8.
 	FooterBytes int64
 	FooterCRC   uint32
+
+	// Int96Instants reads INT96 as Spark and Hive mean it: an instant in microseconds, of any year.
+	Int96Instants bool
 }
 
 // File is a Parquet file whose footer has been read. It is safe for concurrent use, and holds
@@ -44,6 +52,7 @@ type File struct {
 	root   *node
 	groups []rowGroup
 	rows   int64
+	julian bool
 
 	ignoreChecksums bool // lets fuzzing reach the decoders
 }
@@ -60,6 +69,11 @@ func Open(ctx context.Context, file store.File, o OpenOptions) (_ *File, err err
 	if err != nil {
 		return nil, f.explain(err)
 	}
+	for _, leaf := range f.root.leaves {
+		if o.Int96Instants && leaf.physical == format.Int96 {
+			leaf.typ.Unit, leaf.typ.Zone = schema.Micros, utc
+		}
+	}
 	return f, nil
 }
 
@@ -68,6 +82,10 @@ func (f *File) Fields() []schema.Field { return f.root.typ.Fields }
 
 // Rows returns the number of rows in the file.
 func (f *File) Rows() int64 { return f.rows }
+
+// Julian reports whether the file says that Spark wrote its days before October 1582 in the Julian
+// calendar. They are read as they are stored.
+func (f *File) Julian() bool { return f.julian }
 
 // GroupRows returns the number of rows in each row group.
 func (f *File) GroupRows() []int64 {
@@ -95,6 +113,8 @@ func (f *File) readFooter(ctx context.Context, o OpenOptions) ([]byte, error) {
 	guess := min(size, tailBytes)
 	if f.ours && size > tailBytes {
 		guess = max(trailerBytes, o.FooterBytes)
+	} else if f.file.Remote() {
+		guess = max(guess, min(size/1024, maxTailBytes))
 	}
 	tail := make([]byte, guess)
 	if err := f.file.ReadAt(ctx, tail, size-guess); err != nil {
@@ -143,7 +163,7 @@ func (f *File) describe(src []byte) error {
 	for _, leaf := range f.root.leaves {
 		leaf.trust = trustOf(leaf, footer)
 	}
-	f.groups = footer.groups
+	f.groups, f.julian = footer.groups, footer.julian
 	f.rows, err = footer.check(f.root.leaves, f.body)
 	return err
 }

@@ -1,6 +1,7 @@
 package parquetio
 
 import (
+	"bytes"
 	"math"
 
 	"github.com/parquet-go/parquet-go/encoding/thrift"
@@ -17,6 +18,7 @@ type footer struct {
 	groups      []rowGroup
 	arrowSchema []byte
 	createdBy   string
+	julian      bool
 	typeOrdered []bool // for each leaf: its statistics follow the order of its type
 }
 
@@ -61,7 +63,7 @@ func parseFooter(src []byte) (*footer, error) {
 				}
 			}
 		case 5:
-			f.arrowSchema = findMetadata(c, field, arrowSchemaKey)
+			eachMetadata(c, field, f.keepMetadata)
 		case 6:
 			f.createdBy = string(c.bytes(field))
 		case 7:
@@ -91,7 +93,19 @@ func (f *footer) parseElement(c *cursor, t tag) {
 	}
 }
 
-func findMetadata(c *cursor, t tag, want string) (found []byte) {
+func (f *footer) keepMetadata(key, value []byte) {
+	switch string(key) {
+	case arrowSchemaKey:
+		f.arrowSchema = value
+	case "org.apache.spark.legacyDateTime", "org.apache.spark.legacyINT96":
+		f.julian = true
+	case "org.apache.spark.version":
+		// Spark changed its calendar in 3.0, and for INT96 in 3.1.
+		f.julian = f.julian || bytes.HasPrefix(value, []byte("2.")) || bytes.HasPrefix(value, []byte("3.0."))
+	}
+}
+
+func eachMetadata(c *cursor, t tag, visit func(key, value []byte)) {
 	for item := range c.items(t) {
 		var key, value []byte
 		for field := range c.fields(item) {
@@ -102,11 +116,8 @@ func findMetadata(c *cursor, t tag, want string) (found []byte) {
 				value = c.bytes(field)
 			}
 		}
-		if string(key) == want {
-			found = value
-		}
+		visit(key, value)
 	}
-	return found
 }
 
 func parseGroup(c *cursor, t tag) rowGroup {
@@ -166,11 +177,13 @@ func (k *chunk) parseDetails(c *cursor, t tag) {
 		case 7:
 			stored = c.int64(field)
 		case 8:
-			if text := findMetadata(c, field, checksumsKey); text != nil {
-				var err error
-				k.sums, err = parseChecksums(text)
-				c.fail(err)
-			}
+			eachMetadata(c, field, func(key, text []byte) {
+				if string(key) == checksumsKey && text != nil {
+					var err error
+					k.sums, err = parseChecksums(text)
+					c.fail(err)
+				}
+			})
 		case 9:
 			start = c.int64(field)
 		case 11:

@@ -78,14 +78,15 @@ func convertInts[To, From int8 | uint8 | int16 | uint16 | int32](dst, src []byte
 	}
 }
 
-// convertInt96 turns nanoseconds of a day and a Julian day into nanoseconds since 1970.
+// convertInt96 turns nanoseconds of a day and a Julian day into ticks since 1970.
 func (n *node) convertInt96(dst []int64, src []byte) error {
-	const julianEpoch, nanosPerDay = 2_440_588, 86_400_000_000_000
+	const julianEpoch = 2_440_588
+	perDay, nanosPerTick := 86_400*n.typ.Unit.PerSecond(), 1e9/n.typ.Unit.PerSecond()
 	for i := range dst {
-		nanos := int64(binary.LittleEndian.Uint64(src[12*i:]))
+		ticks := int64(binary.LittleEndian.Uint64(src[12*i:])) / nanosPerTick
 		days := int64(int32(binary.LittleEndian.Uint32(src[12*i+8:]))) - julianEpoch
-		hi, lo := bits.Mul64(uint64(days), nanosPerDay)
-		sum, _ := columnar.Int128{Lo: lo, Hi: int64(hi) - days>>63&nanosPerDay}.Add(columnar.Wide(nanos))
+		hi, lo := bits.Mul64(uint64(days), uint64(perDay))
+		sum, _ := columnar.Int128{Lo: lo, Hi: int64(hi) - days>>63&perDay}.Add(columnar.Wide(ticks))
 		var fits bool
 		if dst[i], fits = sum.Int64(); !fits {
 			return errs.New(errs.InvalidInput, "an INT96 timestamp lies outside the years 1677 to 2262, which nanoseconds "+

@@ -17,7 +17,19 @@ import (
 type local struct {
 	root   string   // absolute and clean
 	synced sync.Map // the folders whose own names are durable
+	links  Links
 }
+
+// Links says what List does with a symbolic link.
+type Links int
+
+// A lake has no use for links, a reader of someone's folder must not miss their files, and an
+// overwrite must remove the link, not what it leads to.
+const (
+	SkipLinks Links = iota
+	FollowLinks
+	ListLinks
+)
 
 func (s *local) Location(path string) string { return filepath.Join(s.root, path) }
 
@@ -106,6 +118,10 @@ func (s *local) walk(ctx context.Context, prefix string, visit func(Entry) error
 	for _, entry := range entries {
 		path := prefix + entry.Name()
 		info, err := entry.Info()
+		isLink := entry.Type()&fs.ModeSymlink != 0
+		if isLink && s.links == FollowLinks {
+			info, err = os.Stat(s.Location(path))
+		}
 		switch {
 		case isMissing(err):
 			continue
@@ -113,7 +129,7 @@ func (s *local) walk(ctx context.Context, prefix string, visit func(Entry) error
 			err = diskError("list", s.Location(path), err)
 		case info.IsDir():
 			err = s.walk(ctx, path+"/", visit)
-		case info.Mode().IsRegular():
+		case info.Mode().IsRegular(), isLink && s.links == ListLinks:
 			err = visit(Entry{Path: path, Size: info.Size(), Modified: info.ModTime()})
 		}
 		if err != nil {

@@ -46,6 +46,10 @@ func (s *local) PutNew(ctx context.Context, path string, data []byte) error {
 }
 
 func (s *local) create(ctx context.Context, path string) (*localUpload, error) {
+	return s.createAs(ctx, path, func(target string) string { return target + "." + rand.Text()[:10] + ".tmp" })
+}
+
+func (s *local) createAs(ctx context.Context, path string, temporary func(target string) string) (*localUpload, error) {
 	target, err := s.resolve(ctx, path)
 	if err != nil {
 		return nil, err
@@ -57,7 +61,7 @@ func (s *local) create(ctx context.Context, path string) (*localUpload, error) {
 	if err := os.MkdirAll(filepath.Dir(target), 0o777); err != nil {
 		return nil, diskError("create", target, err)
 	}
-	file, err := os.OpenFile(target+"."+rand.Text()[:10]+".tmp", os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	file, err := os.OpenFile(temporary(target), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
 		return nil, diskError("create", target, err)
 	}

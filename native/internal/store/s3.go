@@ -39,7 +39,7 @@ type s3Store struct {
 	answered atomic.Bool  // whether the server has ever replied
 }
 
-func openS3(ctx context.Context, at address, c Config) (Store, error) {
+func openS3(ctx context.Context, at address, c Config) (Stager, error) {
 	settings, err := loadSettings(ctx, c)
 	if err != nil {
 		return nil, err

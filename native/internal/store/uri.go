@@ -22,17 +22,19 @@ type Config struct {
 
 	// Budget is charged for the bytes that wait to be uploaded. Nil means no limit.
 	Budget *offheap.Budget
+
+	Links Links
 }
 
 // Open returns the store at root: a folder, file://, s3:// or s3a://. It creates nothing and makes
 // no request.
-func Open(ctx context.Context, root string, c Config) (Store, error) {
+func Open(ctx context.Context, root string, c Config) (Stager, error) {
 	at, err := parseURI(root)
 	if err != nil {
 		return nil, err
 	}
 	if at.bucket == "" {
-		return &local{root: at.path}, nil
+		return &local{root: at.path, links: c.Links}, nil
 	}
 	if c.Budget == nil {
 		c.Budget = offheap.NewBudget(math.MaxInt64)
@@ -58,6 +60,23 @@ func Split(uri string) (root, name string, err error) {
 		root = strings.TrimSuffix(root, "/")
 	}
 	return root, name, nil
+}
+
+// Top divides the URI of a file or a folder into a root for Open and a path, which is empty for the
+// root itself. All keys of a bucket have one root, so that they can share its connections.
+func Top(uri string) (root, path string, err error) {
+	at, err := parseURI(uri)
+	switch {
+	case err != nil:
+		return "", "", err
+	case at.bucket == "":
+		root, path = filepath.Split(at.path)
+		return root, path, nil
+	}
+	if path = strings.TrimSuffix(at.path, "/"); path != "" && checkPath(path) != nil {
+		return Split(strings.TrimSuffix(uri, "/")) // only a root may have odd segments
+	}
+	return at.scheme + "://" + at.bucket, path, nil
 }
 
 // IsLocal returns the absolute folder that root names, if it is on the local file system.

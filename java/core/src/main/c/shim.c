@@ -64,6 +64,8 @@ _Static_assert(sizeof(lakeio_call) == 256 * 8, "Java sees a lakeio_call as 256 w
   X(scan)                                                                                          \
   X(scan_count)                                                                                    \
   X(scan_plan)                                                                                     \
+  X(parquet_read)                                                                                  \
+  X(parquet_files)                                                                                 \
   X(split_read)
 
 #define DECLARE(name) __typeof__(lakeio_##name) *name;
@@ -394,4 +396,12 @@ NATIVE(jint, scanPlan, jlong table, jlong request, jlong plan, jlong call) {
 
 NATIVE(jint, splitRead, jlong lake, jlong split, jlong skip, jlong stream, jlong call) {
   return core.split_read(lake, PTR(split), skip, PTR(stream), PTR(call));
+}
+
+NATIVE(jint, parquetRead, jlong request, jlong stream, jlong call) {
+  return core.parquet_read(PTR(request), PTR(stream), PTR(call));
+}
+
+NATIVE(jint, parquetFiles, jlong request, jlong schema, jlong reply, jlong call) {
+  return core.parquet_files(PTR(request), PTR(schema), PTR(reply), PTR(call));
 }

@@ -58,7 +58,7 @@ public final class Lake implements AutoCloseable {
     }
   }
 
-  private static JsonObject environment() {
+  static JsonObject environment() {
     JsonObject variables = new JsonObject();
     for (Map.Entry<String, String> variable : System.getenv().entrySet()) {
       if (variable.getKey().startsWith("AWS_") || variable.getKey().startsWith("HADOOP_")) {

@@ -107,4 +107,8 @@ final class Native {
   static native int scanPlan(long table, long request, long plan, long call);
 
   static native int splitRead(long lake, long split, long skip, long stream, long call);
+
+  static native int parquetRead(long request, long stream, long call);
+
+  static native int parquetFiles(long request, long schema, long reply, long call);
 }

@@ -45,6 +45,24 @@ public final class Writer implements AutoCloseable {
     }
   }
 
+  /** A writer of one plain Parquet file, which has no change column. */
+  Writer(JsonObject file, List<Field> columns) {
+    columnCount = columns.size();
+    fields = List.copyOf(columns);
+    batch = new ColumnBuilder(Field.of("", Type.struct(fields)), "", weight);
+    try (Call call = new Call()) {
+      long options = call.text(file.toString());
+      handle =
+          new Handle("writer", call.runForLong(c -> Native.writerOpen(0, options, call.out(), c)));
+    }
+    try {
+      send(); // Even a file with no rows has the columns.
+    } catch (LakeException e) {
+      close();
+      throw e;
+    }
+  }
+
   private static String unusedName(List<Field> columns) {
     List<String> taken = columns.stream().map(Field::name).collect(toList());
     String name = "_lakeio_change";
@@ -66,7 +84,12 @@ public final class Writer implements AutoCloseable {
 
   public void endRow(Change change) {
     checkUsable();
-    batch.child(columnCount).appendByte(change.code);
+    if (fields.size() > columnCount) {
+      batch.child(columnCount).appendByte(change.code);
+    } else if (change != Change.INSERT) {
+      failure = new LakeException.InvalidInput("a Parquet file takes only inserts, not " + change);
+      throw failure;
+    }
     batch.endNested();
     if (batch.size() >= BATCH_ROWS || weight.bytes >= BATCH_BYTES) {
       flush();
@@ -109,9 +132,12 @@ public final class Writer implements AutoCloseable {
   private void flush() {
     checkUsable();
     batch.checkChildren(batch.size());
-    if (batch.size() == 0) {
-      return;
+    if (batch.size() > 0) {
+      send();
     }
+  }
+
+  private void send() {
     try (Call call = new Call()) {
       long schema = ArrowSchemas.write(fields, call);
       long array = batch.export(call);
