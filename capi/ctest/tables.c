@@ -144,8 +144,36 @@ static void get_keeps_no_pointer_to_its_keys(void) {
   found.release(&found);
 }
 
+static void a_reopened_table_commits_a_job_once(void) {
+  char *description, id[37] = {0};
+  OK(lakeio_table_describe(table, NULL, &description, &call));
+  memcpy(id, strstr(description, "\"id\":\"") + strlen("\"id\":\""), sizeof id - 1);
+  lakeio_free(description);
+
+  lakeio_handle reopened;
+  INVALID(lakeio_table_reopen(lake, NULL, 0, &reopened, &call));
+  INVALID(lakeio_table_reopen(lake, id, 0, NULL, &call));
+  INVALID(lakeio_table_reopen(lake, id, -1, &reopened, &call));
+  OK(lakeio_table_reopen(lake, id, 1, &reopened, &call));
+  INVALID(lakeio_table_commit(reopened, "{\"writes\": [null]}", NULL, &call));
+  INVALID(lakeio_table_commit(reopened, "{\"operation\": \"merge\"}", NULL, &call));
+
+  const char *empty = "{\"operation\": \"overwrite\", \"id\": \"job 1\"}";
+  commit_rows(0, 10);
+  OK(lakeio_table_commit(reopened, empty, NULL, &call));
+  CHECK(count_rows() == 0);
+  commit_rows(0, 3);
+  OK(lakeio_table_commit(reopened, empty, NULL, &call));
+  CHECK(count_rows() == 3);
+  OK(lakeio_close(reopened, &call));
+}
+
 const struct test table_tests[] = {
-    TEST(a_renamed_table_stays_open),          TEST(alterations_are_all_or_none),
-    TEST(a_pin_and_a_tag_keep_their_snapshot), TEST(modifications_consume_their_rows),
-    TEST(get_keeps_no_pointer_to_its_keys),    {NULL, NULL},
+    TEST(a_renamed_table_stays_open),
+    TEST(alterations_are_all_or_none),
+    TEST(a_pin_and_a_tag_keep_their_snapshot),
+    TEST(modifications_consume_their_rows),
+    TEST(get_keeps_no_pointer_to_its_keys),
+    TEST(a_reopened_table_commits_a_job_once),
+    {NULL, NULL},
 };

@@ -43,7 +43,8 @@ func except(files, others []catalog.File) []catalog.File {
 	return slices.DeleteFunc(slices.Clone(files), func(f catalog.File) bool { return seen[placed{f.Path, f.Position, f.Index}] })
 }
 
-// Part is the files of a commit whose changes can be computed apart from all others.
+// Part is the files of a commit whose changes can be computed apart from all others. Each list is
+// oldest first.
 type Part struct {
 	Added   []catalog.File `json:"added,omitempty"`
 	Removed []catalog.File `json:"removed,omitempty"`
@@ -78,6 +79,12 @@ func overlapping(files, others []catalog.File) []catalog.File {
 // Files lists all that the part reads.
 func (p Part) Files() []catalog.File { return slices.Concat(p.Added, p.Removed, p.Kept) }
 
+// replacesRows reports whether the added files alone tell what became of their keys.
+func (p Part) replacesRows(rules *merge.Rules) bool {
+	return rules.Engine == merge.Deduplicate && rules.Sequence == nil && len(p.Removed) == 0 &&
+		!slices.ContainsFunc(p.Kept, func(f catalog.File) bool { return f.Position.Compare(p.Added[0].Position) >= 0 })
+}
+
 // Whole returns a keyless table's commit as one part, in which equal rows cancel across partitions.
 func (c Commit) Whole() Part {
 	return Part{Added: without(c.Added, c.Removed), Removed: without(c.Removed, c.Added)}
@@ -101,6 +108,9 @@ func Compute(ctx context.Context, query *read.Query, parts []Part, deliver Deliv
 		before, after := datafile.OldestFirst(slices.Concat(p.Kept, p.Removed)), datafile.OldestFirst(slices.Concat(p.Kept, p.Added))
 		if len(before) == 0 {
 			return deliver(query.Bucket(ctx, after, memory))
+		}
+		if p.replacesRows(query.Table.Rules) {
+			after = p.Added
 		}
 		// Only a key with a state in a file that came or went can differ.
 		runs := slices.Concat(datafile.Runs(p.Added), datafile.Runs(p.Removed))

@@ -12,8 +12,9 @@ const Slack = 64
 // Budget counts the memory of one lake against its limit. It never blocks or refuses, which could
 // deadlock: writers spill and readers prefetch less when they find it short.
 type Budget struct {
-	limit int64
-	used  atomic.Int64
+	limit   int64
+	used    atomic.Int64
+	planned atomic.Int64
 }
 
 // NewBudget returns a budget of limit bytes.
@@ -27,6 +28,18 @@ func (b *Budget) Free() int64 { return b.limit - b.used.Load() }
 
 // Charge counts memory that no arena holds. A negative n gives it back.
 func (b *Budget) Charge(n int64) { b.used.Add(n) }
+
+// Plan grants as much as is wanted of the part of the budget that is for reading, which is capacity
+// bytes, until release is called. What others have been granted leaves less, down to a sixteenth of
+// the limit: a reader cannot wait for them, since their host may be waiting for it.
+func (b *Budget) Plan(want, capacity int64) (granted int64, release func()) {
+	for {
+		planned := b.planned.Load()
+		if granted = min(want, max(capacity-planned, b.limit/16)); b.planned.CompareAndSwap(planned, planned+granted) {
+			return granted, func() { b.planned.Add(-granted) }
+		}
+	}
+}
 
 // NewArena returns an empty arena with one reference.
 func (b *Budget) NewArena() *Arena {

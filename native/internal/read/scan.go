@@ -64,7 +64,9 @@ func (q *Query) EachSplit(ctx context.Context, splits []Split, work func(ctx con
 			return err
 		}
 		defer memory.Release(need)
-		err := work(ctx, i, need)
+		granted, release := q.Budget.Plan(need, capacity)
+		defer release()
+		err := work(ctx, i, granted)
 		if err != nil {
 			cancel(err)
 		}

@@ -8,8 +8,9 @@ import java.util.Map;
 import java.util.TreeMap;
 
 /**
- * Parquet files and folders that belong to no lake. It holds nothing to close, and shares memory and
- * threads as {@link Lake#connectShared} does. Its serialized form holds its options, secrets too.
+ * Parquet files and folders that belong to no lake. It holds nothing to close, and shares memory
+ * and threads as {@link Lake#connectShared} does. Its serialized form holds its options, secrets
+ * too.
  */
 public final class ParquetFiles implements Serializable {
   private static final long serialVersionUID = 1L;
