@@ -51,6 +51,17 @@ public final class Batch implements AutoCloseable {
     return columns[index];
   }
 
+  /**
+   * The struct array whose children are the columns. It makes no thread the batch's reader, so the
+   * caller must itself keep {@link #close} from running while the memory is in use.
+   */
+  public synchronized RawArray raw() {
+    if (closed) {
+      throw refusal();
+    }
+    return new RawArray(array);
+  }
+
   void checkReadable() {
     if (reader != Thread.currentThread()) {
       throw refusal();
