@@ -2,45 +2,65 @@ package io.lakeio.flink;
 
 import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Queue;
-import java.util.function.Supplier;
+import java.util.Set;
+import java.util.function.IntFunction;
 import org.apache.flink.api.connector.source.SplitEnumerator;
 import org.apache.flink.api.connector.source.SplitEnumeratorContext;
 
-/** Hands out one split for each request. Its state is the splits that no reader has. */
-final class LakeEnumerator implements SplitEnumerator<LakeSplit, List<LakeSplit>> {
+/** Plans a bounded read whole, and hands out one split for each request. */
+final class LakeEnumerator implements SplitEnumerator<LakeSplit, SourceState> {
   private final SplitEnumeratorContext<LakeSplit> context;
-  private final Supplier<List<LakeSplit>> plan;
-  private final Queue<LakeSplit> unassigned = new ArrayDeque<>();
-  private boolean planned;
+  private final IntFunction<List<LakeSplit>> plan;
 
-  LakeEnumerator(SplitEnumeratorContext<LakeSplit> context, Supplier<List<LakeSplit>> plan) {
+  /** The subtasks that asked before the plan came. */
+  private final Set<Integer> asking = new LinkedHashSet<>();
+
+  /** Null until the plan has come. */
+  private Queue<LakeSplit> unassigned;
+
+  /** The splits of a restored read replace the plan; otherwise they are null. */
+  LakeEnumerator(
+      SplitEnumeratorContext<LakeSplit> context,
+      IntFunction<List<LakeSplit>> plan,
+      List<LakeSplit> restored) {
     this.context = context;
     this.plan = plan;
+    unassigned = restored == null ? null : new ArrayDeque<>(restored);
   }
 
-  /** Plans here, on the coordinator's thread, since the constructor blocks the job manager's. */
   @Override
   public void start() {
-    unassigned();
+    if (unassigned == null) {
+      int readers = context.currentParallelism();
+      context.callAsync(() -> plan.apply(readers), this::planned);
+    }
   }
 
-  /** Calls still arrive after a failed start, and must not take that for an empty table. */
-  private Queue<LakeSplit> unassigned() {
-    if (!planned) {
-      unassigned.addAll(plan.get());
-      planned = true;
+  private void planned(List<LakeSplit> splits, Throwable failure) {
+    if (failure != null) {
+      throw TableRead.escalate(failure);
     }
-    return unassigned;
+    unassigned = new ArrayDeque<>(splits);
+    asking.forEach(this::serve);
   }
 
   @Override
   public void handleSplitRequest(int subtask, String host) {
+    if (unassigned == null) {
+      asking.add(subtask);
+    } else {
+      serve(subtask);
+    }
+  }
+
+  private void serve(int subtask) {
     if (!context.registeredReaders().containsKey(subtask)) {
       return;
     }
-    LakeSplit split = unassigned().poll();
+    LakeSplit split = unassigned.poll();
     if (split == null) {
       context.signalNoMoreSplits(subtask);
     } else {
@@ -50,15 +70,20 @@ final class LakeEnumerator implements SplitEnumerator<LakeSplit, List<LakeSplit>
 
   @Override
   public void addSplitsBack(List<LakeSplit> splits, int subtask) {
-    unassigned().addAll(splits);
+    asking.remove(subtask);
+    if (!splits.isEmpty()) {
+      unassigned.addAll(splits);
+    }
   }
 
   @Override
   public void addReader(int subtask) {}
 
   @Override
-  public List<LakeSplit> snapshotState(long checkpointId) {
-    return new ArrayList<>(unassigned());
+  public SourceState snapshotState(long checkpointId) {
+    return unassigned == null
+        ? SourceState.UNPLANNED
+        : new SourceState(new ArrayList<>(unassigned), null);
   }
 
   @Override

@@ -1,99 +1,230 @@
 package io.lakeio.flink;
 
-import static java.util.stream.Collectors.toList;
-
-import io.lakeio.Field;
-import io.lakeio.Scan;
+import io.lakeio.Filter;
+import io.lakeio.LakeException;
 import io.lakeio.Table;
-import java.util.ArrayList;
-import java.util.Arrays;
+import io.lakeio.TableInfo;
+import io.lakeio.flink.SourceOptions.Removals;
 import java.util.List;
+import java.util.Map;
+import org.apache.flink.api.common.eventtime.WatermarkStrategy;
+import org.apache.flink.api.common.typeinfo.TypeInformation;
 import org.apache.flink.api.connector.source.Boundedness;
+import org.apache.flink.api.connector.source.DynamicParallelismInference;
 import org.apache.flink.api.connector.source.Source;
 import org.apache.flink.api.connector.source.SourceReader;
 import org.apache.flink.api.connector.source.SourceReaderContext;
 import org.apache.flink.api.connector.source.SplitEnumerator;
 import org.apache.flink.api.connector.source.SplitEnumeratorContext;
+import org.apache.flink.api.java.typeutils.ResultTypeQueryable;
+import org.apache.flink.configuration.Configuration;
 import org.apache.flink.core.io.SimpleVersionedSerializer;
+import org.apache.flink.table.api.ValidationException;
 import org.apache.flink.table.data.RowData;
+import org.apache.flink.table.runtime.typeutils.InternalTypeInfo;
 
-/** Reads the merged rows of one snapshot. It is immutable. */
-final class LakeSource implements Source<RowData, LakeSplit, List<LakeSplit>> {
-  private static final long serialVersionUID = 1L;
+/**
+ * Reads a table, once or as a stream of its changes. docs/flink-source.md has the options.
+ *
+ * <pre>{@code
+ * LakeSource orders = LakeSource.builder(Map.of("warehouse", "/data/lake"), "shop.orders").build();
+ * DataStream<RowData> rows = env.fromSource(orders, WatermarkStrategy.noWatermarks(), "orders");
+ * }</pre>
+ */
+public final class LakeSource
+    implements Source<RowData, LakeSplit, SourceState>,
+        ResultTypeQueryable<RowData>,
+        DynamicParallelismInference {
+  private static final long serialVersionUID = 2L;
 
-  private final LakeSettings settings;
-  private final String tableName;
-  private final List<Field> columns;
+  static final long NO_LIMIT = Long.MAX_VALUE;
 
-  /** Null for the snapshot that is the latest when the job starts. */
-  private final Long snapshot;
+  private final TableRead read;
+  private final ReadRange range;
+  private final Configuration options;
+  private final Removals removals;
 
-  /** Null for none. It holds for each split, and Flink applies it to the whole. */
-  private final Long limit;
+  /** It holds for each reader, and Flink applies it to the whole. */
+  private final long limit;
+
+  /** Null for none. */
+  private final WatermarkStrategy<RowData> watermarks;
 
   LakeSource(
-      LakeSettings settings, String tableName, List<Field> columns, Long snapshot, Long limit) {
-    this.settings = settings;
-    this.tableName = tableName;
-    this.columns = columns;
-    this.snapshot = snapshot;
-    this.limit = limit;
+      TableRead read,
+      ReadRange range,
+      Configuration options,
+      long limit,
+      WatermarkStrategy<RowData> watermarks) {
+    SourceOptions.check(options);
+    this.read = read;
+    this.range = range;
+    this.options = options;
+    // Later changes can take back the first rows, and so call for others.
+    this.limit = range.follows() ? NO_LIMIT : limit;
+    this.watermarks = watermarks;
+    removals = range.follows() ? streamRemovals(read, options) : Removals.IGNORE;
   }
 
-  LakeSource withProjection(int[] positions) {
-    List<Field> kept = Arrays.stream(positions).mapToObj(columns::get).collect(toList());
-    return new LakeSource(settings, tableName, kept, snapshot, limit);
-  }
-
-  LakeSource withLimit(long rows) {
-    return new LakeSource(settings, tableName, columns, snapshot, rows);
-  }
-
-  List<LakeSplit> plan() {
-    try (SharedLake lake = new SharedLake(settings);
-        Table table = lake.get().table(tableName)) {
-      Scan scan = table.scan().columns(columns.stream().map(Field::name).collect(toList()));
-      if (snapshot != null) {
-        scan.snapshot(snapshot);
-      }
-      if (limit != null) {
-        scan.limit(limit);
-      }
-      List<LakeSplit> splits = new ArrayList<>();
-      scan.splits().forEach(text -> splits.add(new LakeSplit(splits.size(), text, 0)));
-      return splits;
+  private static Removals streamRemovals(TableRead read, Configuration options) {
+    if (read.key.isEmpty()) {
+      return options.get(SourceOptions.REMOVED_ROWS);
     }
+    Removals chosen = options.getOptional(SourceOptions.REMOVED_ROWS).orElse(Removals.RETRACT);
+    if (chosen == Removals.IGNORE) {
+      throw new ValidationException(
+          "'scan.removed-rows' = 'ignore' would repeat the keys of "
+              + read.table
+              + "; choose 'retract' or 'fail'");
+    }
+    return chosen;
+  }
+
+  /**
+   * Starts to describe a source.
+   *
+   * @param lake the options of a catalog: {@code warehouse}, {@code catalog} and any lake options
+   * @param table {@code db.table}
+   */
+  public static Builder builder(Map<String, String> lake, String table) {
+    return new Builder(new LakeSettings(lake), table);
+  }
+
+  /** Describes a source, which by default reads the whole table and then follows it. */
+  public static final class Builder {
+    private final LakeSettings settings;
+    private final String table;
+    private final Configuration options = new Configuration();
+    private List<String> columns;
+    private Filter filter;
+    private WatermarkStrategy<RowData> watermarks;
+
+    private Builder(LakeSettings settings, String table) {
+      this.settings = settings;
+      this.table = table;
+    }
+
+    /** Sets one of SQL's read options. With {@code scan.bounded} the source reads one snapshot. */
+    public Builder option(String name, String value) {
+      ConnectorOptions.check(name, value);
+      if (name.equals(SourceOptions.PARALLELISM.key())) {
+        throw new ValidationException("'" + name + "' is for SQL; set the stream's parallelism");
+      }
+      options.setString(name, value);
+      return this;
+    }
+
+    /** Reads only these columns, in this order. */
+    public Builder columns(String... names) {
+      columns = List.of(names);
+      return this;
+    }
+
+    /** Reads only the rows that match SQL {@code WHERE} text, and follows just those. */
+    public Builder filter(String condition) {
+      filter = Filter.sql(condition);
+      return this;
+    }
+
+    /**
+     * Gives the rows timestamps, and advances the watermark after each commit. A strategy that is
+     * passed to {@code fromSource} would advance it inside commits, whose rows have no order.
+     */
+    public Builder watermarks(WatermarkStrategy<RowData> strategy) {
+      watermarks = strategy;
+      return this;
+    }
+
+    /** Opens the catalog, to look up the table and to check the columns and the filter. */
+    public LakeSource build() {
+      try (SharedLake lake = new SharedLake(settings);
+          Table open = lake.get().table(table)) {
+        TableInfo info = open.describe();
+        List<String> names =
+            columns == null ? TableRead.names(info.definition().columns()) : columns;
+        TableRead read = new TableRead(settings, info, names, filter);
+        read.rows(open).snapshot(0).plan();
+        boolean follows = !options.get(SourceOptions.BOUNDED);
+        ReadRange range = new ReadRange(options, follows, info.snapshot());
+        return new LakeSource(read, range, options.clone(), NO_LIMIT, watermarks);
+      }
+    }
+  }
+
+  boolean isInsertOnly() {
+    return removals != Removals.RETRACT;
+  }
+
+  /** Plans a read that does not follow the table. */
+  List<LakeSplit> plan(int readers) {
+    long splitBytes = options.get(SourceOptions.SPLIT_SIZE).getBytes();
+    return BoundedPlanner.plan(read, range, limit, splitBytes, readers);
   }
 
   @Override
   public Boundedness getBoundedness() {
-    return Boundedness.BOUNDED;
+    return range.isBounded() ? Boundedness.BOUNDED : Boundedness.CONTINUOUS_UNBOUNDED;
   }
 
   @Override
-  public SplitEnumerator<LakeSplit, List<LakeSplit>> createEnumerator(
+  public TypeInformation<RowData> getProducedType() {
+    return InternalTypeInfo.of(TableRead.rowType(read.columns));
+  }
+
+  @Override
+  public int inferParallelism(DynamicParallelismInference.Context context) {
+    int most = context.getParallelismInferenceUpperBound();
+    return range.follows() ? most : Math.max(1, Math.min(most, plan(most).size()));
+  }
+
+  @Override
+  public SplitEnumerator<LakeSplit, SourceState> createEnumerator(
       SplitEnumeratorContext<LakeSplit> context) {
-    return new LakeEnumerator(context, this::plan);
+    return restoreEnumerator(context, SourceState.UNPLANNED);
   }
 
+  /** The state of a bounded read finishes that read, whatever the options now say. */
   @Override
-  public SplitEnumerator<LakeSplit, List<LakeSplit>> restoreEnumerator(
-      SplitEnumeratorContext<LakeSplit> context, List<LakeSplit> unassigned) {
-    return new LakeEnumerator(context, () -> unassigned);
+  public SplitEnumerator<LakeSplit, SourceState> restoreEnumerator(
+      SplitEnumeratorContext<LakeSplit> context, SourceState state) {
+    if (state.stream != null) {
+      checkRestorable(state.stream);
+    } else if (state.unassigned != null || !range.follows()) {
+      return new LakeEnumerator(context, this::plan, state.unassigned);
+    }
+    StreamPlanner planner = new StreamPlanner(read, range, options, removals);
+    return new StreamEnumerator(
+        context, planner, options.get(SourceOptions.DISCOVERY_INTERVAL), state);
+  }
+
+  private void checkRestorable(SourceState.Stream stream) {
+    String obstacle;
+    if (!stream.tableId.equals(read.table.id())) {
+      obstacle = "of another table than the present " + read.table;
+    } else if (!range.follows()) {
+      obstacle = "of a stream, but this read of " + read.table + " is bounded";
+    } else if (stream.lanes == 0 && removals == Removals.RETRACT) {
+      obstacle = "of a stream that kept no order, which 'scan.removed-rows' = 'retract' needs";
+    } else {
+      return;
+    }
+    throw TableRead.escalate(
+        new LakeException.InvalidInput(
+            "the restored state is " + obstacle + "; start the job without it"));
   }
 
   @Override
   public SourceReader<RowData, LakeSplit> createReader(SourceReaderContext context) {
-    return new LakeSourceReader(settings, columns, context::sendSplitRequest);
+    return new LakeSourceReader(context, read, range.follows(), removals, limit, watermarks);
   }
 
   @Override
   public SimpleVersionedSerializer<LakeSplit> getSplitSerializer() {
-    return StateSerializer.SPLIT;
+    return SourceSerializers.SPLIT;
   }
 
   @Override
-  public SimpleVersionedSerializer<List<LakeSplit>> getEnumeratorCheckpointSerializer() {
-    return StateSerializer.SPLITS;
+  public SimpleVersionedSerializer<SourceState> getEnumeratorCheckpointSerializer() {
+    return SourceSerializers.ENUMERATOR;
   }
 }

@@ -1,15 +1,24 @@
 package io.lakeio.flink;
 
-import io.lakeio.Field;
+import io.lakeio.flink.SourceOptions.Removals;
+import io.lakeio.flink.StreamEvents.Progress;
+import io.lakeio.flink.StreamEvents.Status;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Queue;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import java.util.function.Consumer;
+import org.apache.flink.api.common.eventtime.Watermark;
+import org.apache.flink.api.common.eventtime.WatermarkStrategy;
 import org.apache.flink.api.connector.source.ReaderOutput;
+import org.apache.flink.api.connector.source.SourceEvent;
 import org.apache.flink.api.connector.source.SourceReader;
+import org.apache.flink.api.connector.source.SourceReaderContext;
 import org.apache.flink.core.io.InputStatus;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.util.IOUtils;
@@ -17,48 +26,91 @@ import org.apache.flink.util.concurrent.ExecutorThreadFactory;
 
 /** Reads its splits one after another, and asks for another when it has none. */
 final class LakeSourceReader implements SourceReader<RowData, LakeSplit> {
+  private final SourceReaderContext context;
+  private final TableRead read;
+  private final boolean follows;
+  private final Removals removals;
+  private final ReaderMetrics metrics;
+
+  /** Null if the source has none. */
+  private final CommitWatermarks watermarks;
+
   private final SharedLake lake;
-  private final List<Field> columns;
-  private final Runnable requestSplit;
-  private final Queue<LakeSplit> waiting = new ArrayDeque<>();
   private final ExecutorService fetcher =
       Executors.newSingleThreadExecutor(new ExecutorThreadFactory("lakeio-fetcher"));
+  private final Consumer<RowData> emitter = this::emit;
+  private final Queue<LakeSplit> waiting = new ArrayDeque<>();
 
+  /** Flink makes an output for each split, and keeps it until it is released. */
+  private final Set<String> unusedOutputs = new HashSet<>();
+
+  private ReaderOutput<RowData> output;
   private SplitRows current;
+  private long rowsWanted;
   private boolean noMoreSplits;
-  private CompletableFuture<Void> enumeratorAnswered = new CompletableFuture<>();
+  private CompletableFuture<Void> enumeratorSpoke = new CompletableFuture<>();
 
-  LakeSourceReader(LakeSettings settings, List<Field> columns, Runnable requestSplit) {
-    this.lake = new SharedLake(settings);
-    this.columns = columns;
-    this.requestSplit = requestSplit;
+  /** What the enumerator last said, until it has been acted on. */
+  private Status status;
+
+  private long emittedWatermark = StreamEvents.NO_WATERMARK;
+
+  /**
+   * Makes a reader.
+   *
+   * @param limit the rows after which it may end, since the query needs no more
+   * @param strategy null for no watermarks
+   */
+  LakeSourceReader(
+      SourceReaderContext context,
+      TableRead read,
+      boolean follows,
+      Removals removals,
+      long limit,
+      WatermarkStrategy<RowData> strategy) {
+    this.context = context;
+    this.read = read;
+    this.follows = follows;
+    this.removals = removals;
+    rowsWanted = limit;
+    metrics = new ReaderMetrics(context.metricGroup(), follows);
+    watermarks = strategy == null ? null : new CommitWatermarks(strategy, context.metricGroup());
+    lake = new SharedLake(read.settings);
   }
 
   @Override
   public void start() {
-    requestSplitIfIdle();
+    report();
   }
 
-  private void requestSplitIfIdle() {
+  /** Is called between splits. */
+  private void report() {
+    if (follows) {
+      context.sendSourceEventToCoordinator(
+          new Progress(
+              waiting.stream().mapToInt(split -> split.lane).toArray(),
+              waiting.stream().mapToLong(split -> split.snapshot).min().orElse(Long.MAX_VALUE),
+              watermarks == null ? StreamEvents.NO_WATERMARK : watermarks.highest(),
+              watermarks == null ? 0 : watermarks.newestSnapshot()));
+    }
     if (waiting.isEmpty() && !noMoreSplits) {
-      if (enumeratorAnswered.isDone()) {
-        enumeratorAnswered = new CompletableFuture<>();
-      }
-      requestSplit.run();
+      context.sendSplitRequest();
     }
   }
 
   @Override
-  public InputStatus pollNext(ReaderOutput<RowData> output) {
+  public InputStatus pollNext(ReaderOutput<RowData> target) {
+    output = target;
+    if (enumeratorSpoke.isDone()) {
+      actOnEvents();
+    }
     if (current == null) {
       if (waiting.isEmpty()) {
         return noMoreSplits ? InputStatus.END_OF_INPUT : InputStatus.NOTHING_AVAILABLE;
       }
-      current = new SplitRows(lake.get(), waiting.remove(), columns, fetcher);
+      open(waiting.remove());
     }
-    RowData row = current.poll();
-    if (row != null) {
-      output.collect(row);
+    if (current.emitNext(emitter)) {
       return InputStatus.MORE_AVAILABLE;
     }
     if (!current.isFinished()) {
@@ -66,25 +118,83 @@ final class LakeSourceReader implements SourceReader<RowData, LakeSplit> {
     }
     current.close();
     current = null;
-    requestSplitIfIdle();
+    metrics.splitFinished();
+    if (rowsWanted <= 0) {
+      return InputStatus.END_OF_INPUT;
+    }
+    report();
     return InputStatus.MORE_AVAILABLE;
+  }
+
+  private void open(LakeSplit split) {
+    metrics.splitOpened(split);
+    if (watermarks != null) {
+      watermarks.include(split.snapshot, StreamEvents.NO_WATERMARK);
+      output.markActive();
+    }
+    current = new SplitRows(lake.get(), split, read, removals, fetcher);
+  }
+
+  private void emit(RowData row) {
+    metrics.rows.inc();
+    rowsWanted--;
+    if (watermarks == null) {
+      output.collect(row);
+    } else {
+      output.collect(row, watermarks.observe(row));
+    }
+  }
+
+  private void actOnEvents() {
+    enumeratorSpoke = new CompletableFuture<>();
+    unusedOutputs.forEach(output::releaseOutputForSplit);
+    unusedOutputs.clear();
+    if (status != null && watermarks != null) {
+      if (status.watermark > emittedWatermark) {
+        emittedWatermark = status.watermark;
+        output.emitWatermark(new Watermark(emittedWatermark));
+      }
+      boolean caughtUp = status.snapshotsBehind == 0 && current == null && waiting.isEmpty();
+      if (watermarks.isIdle() && caughtUp) {
+        output.markIdle();
+      }
+    }
+    status = null;
   }
 
   @Override
   public CompletableFuture<Void> isAvailable() {
-    return current != null ? current.available() : enumeratorAnswered;
+    if (current != null) {
+      return current.available();
+    }
+    boolean hasWork = !waiting.isEmpty() || noMoreSplits;
+    return hasWork ? CompletableFuture.completedFuture(null) : enumeratorSpoke;
   }
 
   @Override
   public void addSplits(List<LakeSplit> splits) {
-    waiting.addAll(splits);
-    enumeratorAnswered.complete(null);
+    for (LakeSplit split : splits) {
+      unusedOutputs.add(split.splitId());
+      if (!split.isWatermarkNote()) {
+        waiting.add(split);
+      } else if (watermarks != null) {
+        watermarks.include(split.snapshot, split.watermark());
+      }
+    }
+    enumeratorSpoke.complete(null);
+  }
+
+  @Override
+  public void handleSourceEvents(SourceEvent event) {
+    status = (Status) event;
+    metrics.update(status);
+    enumeratorSpoke.complete(null);
   }
 
   @Override
   public void notifyNoMoreSplits() {
     noMoreSplits = true;
-    enumeratorAnswered.complete(null);
+    enumeratorSpoke.complete(null);
   }
 
   @Override
@@ -92,6 +202,9 @@ final class LakeSourceReader implements SourceReader<RowData, LakeSplit> {
     List<LakeSplit> splits = new ArrayList<>(waiting);
     if (current != null) {
       splits.add(0, current.position());
+    }
+    if (watermarks != null) {
+      splits.add(LakeSplit.watermarkNote(watermarks.newestSnapshot(), watermarks.highest()));
     }
     return splits;
   }

@@ -7,6 +7,8 @@ import java.util.Locale;
 import java.util.Set;
 import org.apache.flink.configuration.ConfigOption;
 import org.apache.flink.configuration.MemorySize;
+import org.apache.flink.configuration.ReadableConfig;
+import org.apache.flink.table.api.ValidationException;
 
 /** The options of reads and lookup joins. docs/flink-source.md explains them. */
 final class SourceOptions {
@@ -27,7 +29,7 @@ final class SourceOptions {
     }
   }
 
-  /** What a stream over a keyless table does with the rows that a commit removes. */
+  /** What a stream does with the rows that a commit removes. */
   enum Removals {
     FAIL,
     IGNORE,
@@ -102,6 +104,25 @@ final class SourceOptions {
           ASYNC);
 
   private SourceOptions() {}
+
+  /** Checks the values that mean the same to every kind of read. */
+  static void check(ReadableConfig options) {
+    requireAtLeast(1, PARALLELISM, options.get(PARALLELISM));
+    requireAtLeast(1, DISCOVERY_INTERVAL, options.get(DISCOVERY_INTERVAL).toMillis());
+    requireAtLeast(1, SPLIT_SIZE, options.get(SPLIT_SIZE).getBytes());
+    requireAtLeast(0, CACHE_ROWS, options.get(CACHE_ROWS));
+    if (options.getOptional(CONSUMER_ID).filter(String::isBlank).isPresent()) {
+      throw new ValidationException("'consumer-id' is empty; give a name, or remove it");
+    }
+  }
+
+  /** An option that is not set has the value null, which passes. */
+  static void requireAtLeast(long least, ConfigOption<?> option, Number value) {
+    if (value != null && value.longValue() < least) {
+      throw new ValidationException(
+          String.format("'%s' must be at least %d, not %s", option.key(), least, value));
+    }
+  }
 
   private static String spelling(Enum<?> value) {
     return value.name().toLowerCase(Locale.ROOT).replace('_', '-');

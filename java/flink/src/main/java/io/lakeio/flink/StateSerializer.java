@@ -3,8 +3,6 @@ package io.lakeio.flink;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.IOException;
-import java.util.ArrayList;
-import java.util.List;
 import org.apache.flink.core.io.SimpleVersionedSerializer;
 import org.apache.flink.core.memory.DataInputDeserializer;
 import org.apache.flink.core.memory.DataOutputSerializer;
@@ -26,46 +24,14 @@ abstract class StateSerializer<T> implements SimpleVersionedSerializer<T> {
         }
       };
 
-  static final StateSerializer<LakeSplit> SPLIT =
-      new StateSerializer<>() {
-        @Override
-        void write(LakeSplit split, DataOutputSerializer out) throws IOException {
-          out.writeInt(split.number);
-          out.writeLong(split.rowsRead);
-          writeText(split.text, out);
-        }
-
-        @Override
-        LakeSplit read(DataInputDeserializer in) throws IOException {
-          int number = in.readInt();
-          long rowsRead = in.readLong();
-          return new LakeSplit(number, readText(in), rowsRead);
-        }
-      };
-
-  static final StateSerializer<List<LakeSplit>> SPLITS =
-      new StateSerializer<>() {
-        @Override
-        void write(List<LakeSplit> splits, DataOutputSerializer out) throws IOException {
-          out.writeInt(splits.size());
-          for (LakeSplit split : splits) {
-            SPLIT.write(split, out);
-          }
-        }
-
-        @Override
-        List<LakeSplit> read(DataInputDeserializer in) throws IOException {
-          List<LakeSplit> splits = new ArrayList<>();
-          for (int left = in.readInt(); left > 0; left--) {
-            splits.add(SPLIT.read(in));
-          }
-          return splits;
-        }
-      };
-
   abstract void write(T value, DataOutputSerializer out) throws IOException;
 
   abstract T read(DataInputDeserializer in) throws IOException;
+
+  /** Reads a form from before {@link #getVersion}. */
+  T readOlder(int version, DataInputDeserializer in) throws IOException {
+    throw new IOException("this state has version " + version + ", which no release has written");
+  }
 
   @Override
   public int getVersion() {
@@ -81,23 +47,24 @@ abstract class StateSerializer<T> implements SimpleVersionedSerializer<T> {
 
   @Override
   public T deserialize(int version, byte[] serialized) throws IOException {
-    if (version != VERSION) {
+    if (version > getVersion()) {
       throw new IOException(
           "this state has version "
               + version
               + ", from a newer lakeio-flink.jar: restore with that");
     }
-    return read(new DataInputDeserializer(serialized));
+    DataInputDeserializer in = new DataInputDeserializer(serialized);
+    return version == getVersion() ? read(in) : readOlder(version, in);
   }
 
   /** Unlike {@code writeUTF}, this takes more than 64 KiB. */
-  private static void writeText(String value, DataOutputSerializer out) throws IOException {
+  static void writeText(String value, DataOutputSerializer out) throws IOException {
     byte[] text = value.getBytes(UTF_8);
     out.writeInt(text.length);
     out.write(text);
   }
 
-  private static String readText(DataInputDeserializer in) throws IOException {
+  static String readText(DataInputDeserializer in) throws IOException {
     byte[] text = new byte[in.readInt()];
     in.readFully(text);
     return new String(text, UTF_8);

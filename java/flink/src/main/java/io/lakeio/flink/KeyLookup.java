@@ -1,0 +1,210 @@
+package io.lakeio.flink;
+
+import static java.util.stream.Collectors.toList;
+
+import io.lakeio.Batch;
+import io.lakeio.BatchStream;
+import io.lakeio.Field;
+import io.lakeio.Keys;
+import io.lakeio.LakeException;
+import io.lakeio.Scan;
+import io.lakeio.Table;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.LongAdder;
+import java.util.function.Consumer;
+import org.apache.flink.configuration.ReadableConfig;
+import org.apache.flink.metrics.MetricGroup;
+import org.apache.flink.table.data.GenericRowData;
+import org.apache.flink.table.data.RowData;
+import org.apache.flink.table.data.binary.BinaryRowData;
+import org.apache.flink.table.data.columnar.ColumnarRowData;
+import org.apache.flink.table.runtime.typeutils.RowDataSerializer;
+
+/**
+ * Finds rows by their keys, through a cache that follows the table.
+ *
+ * <p>Every cached entry was read at {@link #snapshot} or later, so dropping the keys that changed
+ * since leaves only true ones. That snapshot was the latest at {@link #checkedAt}, and the cache
+ * answers for one interval from then. One thread at a time calls {@link #load}, and any may call
+ * {@link #cached}.
+ */
+final class KeyLookup implements AutoCloseable {
+  /** Past so many commits, starting afresh costs less than reading their changes. */
+  private static final int COMMITS_TO_REPLAY = 16;
+
+  /** A read of the latest snapshot can lose its files to a compaction and an expiry. */
+  private static final int ATTEMPTS = 3;
+
+  private final TableRead read;
+  private final JoinKeys join;
+  private final OpenTable table;
+  private final LookupCache cache;
+  private final RowDataSerializer serializer;
+  private final Keys keys;
+  private final ValueWriter[] keyWriters;
+  private final long intervalNanos;
+
+  /** Whether the options chose a snapshot, which never changes. */
+  private final boolean pinned;
+
+  private final LongAdder hits = new LongAdder();
+  private final LongAdder misses = new LongAdder();
+  private final LongAdder loads = new LongAdder();
+
+  private long snapshot;
+  private volatile long checkedAt = System.nanoTime();
+
+  KeyLookup(TableRead read, ReadRange range, JoinKeys join, ReadableConfig options) {
+    this.read = read;
+    this.join = join;
+    cache =
+        new LookupCache(
+            options.get(SourceOptions.CACHE_ROWS),
+            options.get(SourceOptions.CACHE_SIZE).getBytes());
+    intervalNanos = TimeUnit.NANOSECONDS.convert(options.get(SourceOptions.DISCOVERY_INTERVAL));
+    serializer = new RowDataSerializer(TableRead.rowType(read.columns));
+    keys = new Keys(read.key);
+    keyWriters = new ValueWriter[read.key.size()];
+    Arrays.setAll(keyWriters, i -> new ValueWriter(keys.column(i), read.key.get(i).name()));
+    pinned = range.looksBack();
+    table = new OpenTable(read);
+    try {
+      snapshot = range.start(table.get());
+    } catch (RuntimeException e) {
+      table.close();
+      throw TableRead.escalate(e);
+    }
+  }
+
+  void register(MetricGroup metrics) {
+    MetricGroup group = metrics.addGroup("cache");
+    group.gauge("hitCount", hits::sum);
+    group.gauge("missCount", misses::sum);
+    group.gauge("loadCount", loads::sum);
+    group.gauge("numCachedRecords", cache::size);
+    group.gauge("numCachedBytes", cache::bytes);
+  }
+
+  /** Gives the row or {@link LookupCache#ABSENT} without any IO, or null if that takes a load. */
+  BinaryRowData cached(GenericRowData key) {
+    BinaryRowData row = isFresh() ? cache.get(key) : null;
+    if (row != null) {
+      hits.increment();
+    }
+    return row;
+  }
+
+  private boolean isFresh() {
+    return pinned || System.nanoTime() - checkedAt < intervalNanos;
+  }
+
+  /** Gives the row or {@link LookupCache#ABSENT} for each key, with at most one read for all. */
+  Map<GenericRowData, BinaryRowData> load(Collection<GenericRowData> wanted) {
+    if (!isFresh()) {
+      refresh();
+    }
+    Map<GenericRowData, BinaryRowData> found = new HashMap<>();
+    List<GenericRowData> missing = new ArrayList<>();
+    for (GenericRowData key : wanted) {
+      BinaryRowData row = cache.get(key);
+      if (found.putIfAbsent(key, row == null ? LookupCache.ABSENT : row) == null && row == null) {
+        missing.add(key);
+      }
+    }
+    hits.add(wanted.size() - missing.size());
+    misses.add(missing.size());
+    if (!missing.isEmpty()) {
+      found.putAll(fetch(missing));
+      missing.forEach(key -> cache.put(key, found.get(key)));
+    }
+    return found;
+  }
+
+  private Map<GenericRowData, BinaryRowData> fetch(List<GenericRowData> missing) {
+    keys.clear();
+    for (GenericRowData key : missing) {
+      for (int i = 0; i < keyWriters.length; i++) {
+        keyWriters[i].append(key, i);
+      }
+      keys.endRow();
+    }
+    for (int attempt = 1; ; attempt++) {
+      loads.increment();
+      Scan scan = read.rows(table.get());
+      Map<GenericRowData, BinaryRowData> rows = new HashMap<>();
+      try {
+        forEachRow(
+            (pinned ? scan.snapshot(snapshot) : scan).get(keys),
+            row -> rows.put(join.keyOfRow(row), serializer.toBinaryRow(row).copy()));
+        return rows;
+      } catch (LakeException.SnapshotExpired e) {
+        if (pinned || attempt == ATTEMPTS) {
+          throw e;
+        }
+      }
+    }
+  }
+
+  private void refresh() {
+    long now = System.nanoTime();
+    Table open = table.get();
+    long latest = open.describe().snapshot();
+    if (latest != snapshot && !dropChangedKeys(open, latest)) {
+      cache.clear();
+    }
+    snapshot = latest;
+    checkedAt = now;
+  }
+
+  /** Gives up, with false, where reading the changes is more work than filling the cache again. */
+  private boolean dropChangedKeys(Table open, long latest) {
+    // An update is two rows.
+    long limit = 2L * cache.size();
+    if (limit == 0 || latest - snapshot > COMMITS_TO_REPLAY) {
+      return false;
+    }
+    List<RowData.FieldGetter> key =
+        read.key.stream().map(column -> TableRead.getter(column, read.key)).collect(toList());
+    List<Field> columns = new ArrayList<>(read.key);
+    // The other columns are asked for, because an update may differ only in them.
+    read.columns.stream().filter(column -> !read.key.contains(column)).forEach(columns::add);
+    Scan changes =
+        open.scan().columns(TableRead.names(columns)).changesAfter(snapshot).snapshot(latest);
+    try {
+      return forEachRow(changes.limit(limit).read(), row -> cache.remove(JoinKeys.values(row, key)))
+          < limit;
+    } catch (LakeException.SnapshotExpired e) {
+      return false;
+    }
+  }
+
+  /** Reads and closes the stream, and returns its number of rows. */
+  private static long forEachRow(BatchStream stream, Consumer<RowData> action) {
+    long count = 0;
+    try (stream) {
+      for (Batch next = stream.next(); next != null; next = stream.next()) {
+        try (Batch batch = next) {
+          ColumnarRowData row =
+              new ColumnarRowData(ColumnVectors.of(batch, stream.columns().size()));
+          for (int i = 0; i < batch.size(); i++) {
+            row.setRowId(i);
+            action.accept(row);
+          }
+          count += batch.size();
+        }
+      }
+    }
+    return count;
+  }
+
+  @Override
+  public void close() {
+    table.close();
+  }
+}
