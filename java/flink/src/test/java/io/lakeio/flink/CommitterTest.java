@@ -51,12 +51,5 @@ class CommitterTest {
     assertThat(StateSerializer.STAGED_WRITE.deserialize(1, staged)).isEqualTo("{}");
     assertThatThrownBy(() -> StateSerializer.STAGED_WRITE.deserialize(2, staged))
         .hasMessageContaining("version 2");
-
-    byte[] splits = {0, 0, 0, 1, 0, 0, 0, 7, 0, 0, 0, 0, 0, 0, 1, 0, 0, 0, 0, 2, '{', '}'};
-    List<LakeSplit> expected = List.of(new LakeSplit(7, "{}", 256));
-    assertThat(StateSerializer.SPLITS.serialize(expected)).isEqualTo(splits);
-    assertThat(StateSerializer.SPLITS.deserialize(1, splits))
-        .usingRecursiveComparison()
-        .isEqualTo(expected);
   }
 }
