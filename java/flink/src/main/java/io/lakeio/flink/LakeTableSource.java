@@ -14,9 +14,14 @@ import org.apache.flink.api.common.eventtime.WatermarkStrategy;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.configuration.ExecutionOptions;
 import org.apache.flink.configuration.ReadableConfig;
+import org.apache.flink.streaming.api.datastream.DataStream;
+import org.apache.flink.streaming.api.datastream.DataStreamSource;
+import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.table.api.ValidationException;
 import org.apache.flink.table.connector.ChangelogMode;
+import org.apache.flink.table.connector.ProviderContext;
 import org.apache.flink.table.connector.RowLevelModificationScanContext;
+import org.apache.flink.table.connector.source.DataStreamScanProvider;
 import org.apache.flink.table.connector.source.DynamicTableSource;
 import org.apache.flink.table.connector.source.LookupTableSource;
 import org.apache.flink.table.connector.source.ScanTableSource;
@@ -193,7 +198,33 @@ final class LakeTableSource
     if (!metadata.isEmpty()) {
       return statement.locatedRows(columns, metadata, filter);
     }
-    return SourceProvider.of(source(), options.get(SourceOptions.PARALLELISM));
+    LakeSource source = source();
+    Integer parallelism = options.get(SourceOptions.PARALLELISM);
+    return parallelism == null || source.isInsertOnly()
+        ? SourceProvider.of(source, parallelism)
+        : forwarded(source, parallelism);
+  }
+
+  /**
+   * Told a changelog's parallelism, the planner shuffles it by the columns at which the key stood
+   * before the projection, and so breaks its order. This way the next operators run as wide.
+   */
+  private DataStreamScanProvider forwarded(LakeSource source, int parallelism) {
+    return new DataStreamScanProvider() {
+      @Override
+      public DataStream<RowData> produceDataStream(
+          ProviderContext context, StreamExecutionEnvironment jobs) {
+        DataStreamSource<RowData> rows =
+            jobs.fromSource(source, WatermarkStrategy.noWatermarks(), table.name());
+        context.generateUid("source").ifPresent(rows::uid);
+        return rows.setParallelism(parallelism);
+      }
+
+      @Override
+      public boolean isBounded() {
+        return range.isBounded();
+      }
+    };
   }
 
   @Override

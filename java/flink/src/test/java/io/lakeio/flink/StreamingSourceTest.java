@@ -142,9 +142,14 @@ class StreamingSourceTest extends SourceFixture {
 
   @Test
   void aParallelismOfItsOwnKeepsTheOrderOfAKey() {
-    commit("t", Row.of(1, 1));
-    commit("t", Row.of(1, 2));
-    assertThat(changes("incremental-between=0,2", "scan.parallelism=3")).isEqualTo("+I1 -U1 +U2");
+    StringBuilder expected = new StringBuilder("+I0");
+    commit("t", Row.of(1, 0));
+    for (int v = 1; v < 10; v++) {
+      commit("t", Row.of(1, v));
+      expected.append(" -U").append(v - 1).append(" +U").append(v);
+    }
+    assertThat(changes("incremental-between=0,10", "scan.parallelism=3"))
+        .isEqualTo(expected.toString());
   }
 
   @Test
