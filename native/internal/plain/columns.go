@@ -70,13 +70,17 @@ func (s *Session) eachFooter(ctx context.Context, files []listed, visit func(i i
 	})
 }
 
-// Readable returns the fields with NULL allowed wherever it can be, and in the types of tables.
+// Readable returns the fields with NULL allowed wherever it can be, in the types of tables, and
+// with timestamps in microseconds, the one unit that holds those of every year.
 func Readable(fields []schema.Field) []schema.Field {
 	out := make([]schema.Field, len(fields))
 	for i, f := range fields {
 		t := *schema.TableType(f.Type)
 		if t.Kind == schema.Null {
 			t.Kind = schema.Int32 // as Parquet stores it
+		}
+		if t.Kind == schema.Timestamp {
+			t.Unit = schema.Micros
 		}
 		if t.IsNested() {
 			t.Fields = Readable(t.Fields)
