@@ -93,6 +93,15 @@ verify_modules() {
   maven verify "${@:2}"
 }
 
+test_interop() {
+  install_python_tools
+  install_flink "$FLINK_VERSION" "$BUILD/flink"
+  install_spark "$SPARK_VERSION" "$BUILD/spark"
+  build_jars
+  step "One table in Flink, Spark and Python"
+  "$VENV/python" -m pytest interop "$@"
+}
+
 test_old_flink() {
   step "Java tests on Flink $OLD_FLINK_VERSION"
   # The product's classes stay as they were built, which is how users of the old Flink get them.
@@ -102,15 +111,15 @@ test_old_flink() {
 run_tests() {
   local suite suites
   case ${1:-} in
-    "") suites=(go c python java) ;;
+    "") suites=(go c python java interop) ;;
     all)
-      suites=(go c python java old_flink old_spark fuzz)
+      suites=(go c python java interop old_flink old_spark fuzz)
       export LAKEIO_TEST_SEEDS=${LAKEIO_TEST_SEEDS:-20}
       # So many seeds can outlast the ten minutes that Go gives a package.
       export GOFLAGS="${GOFLAGS:-} -timeout=2h"
       ;;
-    go | c | python | java | flink | spark | old_spark | fuzz) suites=("$1") ;;
-    *) die "no test suite is named '$1'; choose go, c, python, java, flink, spark, fuzz or all" ;;
+    go | c | python | java | flink | spark | interop | old_spark | fuzz) suites=("$1") ;;
+    *) die "no test suite is named '$1'; choose go, c, python, java, flink, spark, interop, fuzz or all" ;;
   esac
   shift || true
   ((${#suites[@]} == 1)) || need go cc nm git java javac mvn python3

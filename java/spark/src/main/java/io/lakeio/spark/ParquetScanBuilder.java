@@ -5,7 +5,13 @@ import io.lakeio.Filter;
 import io.lakeio.Split;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.List;
+import java.util.stream.IntStream;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
+import org.apache.spark.sql.connector.read.LocalScan;
+import org.apache.spark.sql.types.DataTypes;
 import java.util.Optional;
 import java.util.Set;
 import org.apache.spark.sql.connector.expressions.aggregate.Aggregation;
@@ -83,8 +89,27 @@ final class ParquetScanBuilder
   public Scan build() {
     if (counts > 0) {
       List<Split> files = table.options().newScan().select(List.of()).plan(table.fields());
-      return new CountScan(table.name(), files.stream().mapToLong(Split::rows).sum(), counts);
+      return new Count(files.stream().mapToLong(Split::rows).sum(), counts);
     }
     return new ParquetBatchScan(table, columns, filters, pushed.toString(), limit);
+  }
+
+  /** The answer of the footers, in each of so many columns. */
+  private record Count(long total, int width) implements LocalScan {
+    @Override
+    public StructType readSchema() {
+      return DataTypes.createStructType(
+          IntStream.range(0, width).mapToObj(i -> DataTypes.createStructField("count" + i, DataTypes.LongType, false)).toList());
+    }
+
+    @Override
+    public InternalRow[] rows() {
+      return new InternalRow[] {new GenericInternalRow(Collections.nCopies(width, total).toArray())};
+    }
+
+    @Override
+    public String description() {
+      return ParquetFormat.NAME + " PushedAggregates: [COUNT(*)]";
+    }
   }
 }
