@@ -27,12 +27,16 @@ public final class FlinkShell {
     configuration.setString("table.local-time-zone", arguments[0]);
     configuration.setString("table.dml-sync", "true");
     configuration.setString("parallelism.default", "2");
-    for (String part : List.of("rest.bind-address", "jobmanager.bind-host", "taskmanager.bind-host")) {
+    for (String part :
+        List.of("rest.bind-address", "jobmanager.bind-host", "taskmanager.bind-host")) {
       configuration.setString(part, "127.0.0.1");
     }
     TableEnvironment flink =
         TableEnvironment.create(
-            EnvironmentSettings.newInstance().inBatchMode().withConfiguration(configuration).build());
+            EnvironmentSettings.newInstance()
+                .inBatchMode()
+                .withConfiguration(configuration)
+                .build());
     var statements = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
     for (String sql = statements.readLine(); sql != null; sql = statements.readLine()) {
       List<Object> rows = new ArrayList<>();

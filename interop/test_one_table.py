@@ -32,7 +32,7 @@ COLUMNS = {
     "wide": (pa.float64(), 5e-324, 1.7976931348623157e308, 0.1),
     "price": (pa.decimal128(9, 2), Decimal("-9999999.99"), Decimal("9999999.99"), Decimal("0.10")),
     "vast": (pa.decimal128(38, 10), Decimal(f"-{WIDEST}"), Decimal(WIDEST), Decimal("-1E-10")),
-    "note": (pa.string(), "", "𝄞 湖 é \"it's\" 100%", " padded "),
+    "note": (pa.string(), "", '𝄞 湖 é "it\'s" 100%', " padded "),
     "payload": (pa.binary(), b"", b"\xff\x00\x80", b"text"),
     "code": (pa.binary(4), b"\0\0\0\0", b"\xff\xfe\xfd\xfc", b"ab\0c"),
     "born": (pa.date32(), date(1, 1, 1), date(9999, 12, 31), date(1582, 10, 10)),

@@ -45,8 +45,7 @@ final class ParquetOptions {
       paths.add(options.remove("path"));
     }
     // An executor would resolve a relative path against its own working directory.
-    paths.replaceAll(
-        p -> p.isEmpty() || p.contains(":/") || p.startsWith("/") ? p : absolute(p));
+    paths.replaceAll(p -> p.isEmpty() || p.contains(":/") || p.startsWith("/") ? p : absolute(p));
     mergeSchema = takeFlag(options, "mergeSchema", true);
     recursive = takeFlag(options, "recursiveFileLookup", false);
     ignoreCase = !conf.caseSensitiveAnalysis();

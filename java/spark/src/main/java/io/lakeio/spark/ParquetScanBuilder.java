@@ -7,21 +7,21 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
+import java.util.Optional;
+import java.util.Set;
 import java.util.stream.IntStream;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
-import org.apache.spark.sql.connector.read.LocalScan;
-import org.apache.spark.sql.types.DataTypes;
-import java.util.Optional;
-import java.util.Set;
 import org.apache.spark.sql.connector.expressions.aggregate.Aggregation;
 import org.apache.spark.sql.connector.expressions.aggregate.CountStar;
 import org.apache.spark.sql.connector.expressions.filter.Predicate;
+import org.apache.spark.sql.connector.read.LocalScan;
 import org.apache.spark.sql.connector.read.Scan;
 import org.apache.spark.sql.connector.read.SupportsPushDownAggregates;
 import org.apache.spark.sql.connector.read.SupportsPushDownLimit;
 import org.apache.spark.sql.connector.read.SupportsPushDownRequiredColumns;
 import org.apache.spark.sql.connector.read.SupportsPushDownV2Filters;
+import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.StructType;
 
 /** Gathers what Spark pushes into a read of Parquet files. */
@@ -99,12 +99,16 @@ final class ParquetScanBuilder
     @Override
     public StructType readSchema() {
       return DataTypes.createStructType(
-          IntStream.range(0, width).mapToObj(i -> DataTypes.createStructField("count" + i, DataTypes.LongType, false)).toList());
+          IntStream.range(0, width)
+              .mapToObj(i -> DataTypes.createStructField("count" + i, DataTypes.LongType, false))
+              .toList());
     }
 
     @Override
     public InternalRow[] rows() {
-      return new InternalRow[] {new GenericInternalRow(Collections.nCopies(width, total).toArray())};
+      return new InternalRow[] {
+        new GenericInternalRow(Collections.nCopies(width, total).toArray())
+      };
     }
 
     @Override

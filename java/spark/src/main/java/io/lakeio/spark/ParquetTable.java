@@ -10,7 +10,9 @@ import org.apache.spark.sql.connector.read.ScanBuilder;
 import org.apache.spark.sql.types.StructType;
 import org.apache.spark.sql.util.CaseInsensitiveStringMap;
 
-/** Parquet files as a table. Its columns are fixed at first use; each query lists the files anew. */
+/**
+ * Parquet files as a table. Its columns are fixed at first use; each query lists the files anew.
+ */
 final class ParquetTable implements SupportsRead {
   private final ParquetOptions options;
 

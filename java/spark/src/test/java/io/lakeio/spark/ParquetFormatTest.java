@@ -59,14 +59,17 @@ class ParquetFormatTest extends SparkFixture {
     }
     for (boolean legacy : new boolean[] {false, true}) {
       spark.conf().set("spark.sql.parquet.writeLegacyFormat", legacy);
-      spark.conf().set("spark.sql.parquet.outputTimestampType", legacy ? "INT96" : "TIMESTAMP_MICROS");
+      spark
+          .conf()
+          .set("spark.sql.parquet.outputTimestampType", legacy ? "INT96" : "TIMESTAMP_MICROS");
       String files = path("legacy " + legacy);
       spark.sql(EVERY_TYPE).write().parquet(files);
       Dataset<Row> theirs = spark.read().parquet(files);
       Dataset<Row> ours = reader().load(files);
       assertThat(ours.schema().catalogString()).isEqualTo(theirs.schema().catalogString());
       assertThat(json(ours)).isEqualTo(json(theirs));
-      String filter = "instant > '2026-01-01' AND d38 < 0 AND (text LIKE '湖3%' OR nested.at IS NULL)";
+      String filter =
+          "instant > '2026-01-01' AND d38 < 0 AND (text LIKE '湖3%' OR nested.at IS NULL)";
       assertThat(rows(ours.where(filter).select("id")))
           .isNotEmpty()
           .isEqualTo(rows(theirs.where(filter).select("id")));
@@ -87,9 +90,13 @@ class ParquetFormatTest extends SparkFixture {
   @Test
   void theLegacyCalendarIsRefusedWhereItDiffers() {
     spark.conf().set("spark.sql.parquet.datetimeRebaseModeInWrite", "LEGACY");
-    spark.sql("SELECT DATE '1000-01-01' AS old, DATE '1600-01-01' AS new").write().parquet(path("t"));
+    spark
+        .sql("SELECT DATE '1000-01-01' AS old, DATE '1600-01-01' AS new")
+        .write()
+        .parquet(path("t"));
     assertThat(rows(reader().load(path("t")).select("new"))).containsExactly("1600-01-01");
-    assertFails(() -> rows(reader().load(path("t")).where("old = '1000-01-01'")), "\"old\"", "calendar");
+    assertFails(
+        () -> rows(reader().load(path("t")).where("old = '1000-01-01'")), "\"old\"", "calendar");
   }
 
   @Test
@@ -103,20 +110,32 @@ class ParquetFormatTest extends SparkFixture {
     String secret = provided("LAKEIO_TEST_S3_SECRET_KEY");
     Map<String, String> options =
         Map.of(
-            "s3.endpoint", provided("LAKEIO_TEST_S3_ENDPOINT"),
-            "s3.region", "us-east-1",
-            "s3.path-style-access", "true",
-            "s3.access-key-id", provided("LAKEIO_TEST_S3_ACCESS_KEY"),
-            "s3.secret-access-key", secret);
+            "s3.endpoint",
+            provided("LAKEIO_TEST_S3_ENDPOINT"),
+            "s3.region",
+            "us-east-1",
+            "s3.path-style-access",
+            "true",
+            "s3.access-key-id",
+            provided("LAKEIO_TEST_S3_ACCESS_KEY"),
+            "s3.secret-access-key",
+            secret);
     String target = provided("LAKEIO_TEST_S3_BUCKET") + "/test-" + UUID.randomUUID() + "/a b+é";
     writer("SELECT 1").options(options).save("s3://" + target + "2");
     Dataset<Row> read = reader().options(options).load("s3a://" + target + "2");
     assertThat(rows(read)).containsExactly("1");
     assertThat(plan(read)).doesNotContain(secret);
 
-    options.forEach((key, value) -> spark.conf().set("spark.datasource.lakeio-parquet." + key, value));
+    options.forEach(
+        (key, value) -> spark.conf().set("spark.datasource.lakeio-parquet." + key, value));
     checkSaveModes("s3a://" + target);
-    assertThat(causes(catchThrowable(() -> reader().option("s3.secret-access-key", "mistaken").load("s3://" + target))))
+    assertThat(
+            causes(
+                catchThrowable(
+                    () ->
+                        reader()
+                            .option("s3.secret-access-key", "mistaken")
+                            .load("s3://" + target))))
         .contains("StorageError")
         .doesNotContain("mistaken");
   }
@@ -127,15 +146,21 @@ class ParquetFormatTest extends SparkFixture {
     assertFails(() -> writer("SELECT 9L AS id").save(target), "already exists");
     writer("SELECT 9L AS id").mode("ignore").save(target);
     writer("SELECT 3L AS id").mode("append").save(target);
-    assertThat(rows(saved)).containsExactlyInAnyOrder("0", "1", "2", "3");
+    assertThat(rows(saved.select("id"))).containsExactlyInAnyOrder("0", "1", "2", "3");
 
     // The last task fails in the middle of its file, after others have finished theirs.
-    String failing = "SELECT IF(id = 79999, RAISE_ERROR('late'), id) AS id FROM RANGE(0, 80000, 1, 4)";
+    String failing =
+        "SELECT IF(id = 79999, RAISE_ERROR('late'), id) AS id FROM RANGE(0, 80000, 1, 4)";
     for (String mode : List.of("append", "overwrite")) {
       assertFails(() -> writer(failing).mode(mode).save(target), "late");
     }
-    saved.selectExpr("id * 10 AS id").write().format("lakeio-parquet").mode("overwrite").save(target);
-    assertThat(rows(saved)).containsExactlyInAnyOrder("0", "10", "20", "30");
+    saved
+        .selectExpr("id * 10 AS id")
+        .write()
+        .format("lakeio-parquet")
+        .mode("overwrite")
+        .save(target);
+    assertThat(rows(saved.select("id"))).containsExactlyInAnyOrder("0", "10", "20", "30");
 
     writer("SELECT 'none' AS other WHERE false").mode("overwrite").save(target);
     assertThat(reader().load(target).columns()).containsExactly("other");
@@ -150,7 +175,12 @@ class ParquetFormatTest extends SparkFixture {
     String[] both = {path("one"), "file:" + path("two")};
     assertThat(rows(reader().load(both)))
         .containsExactly("1|[1,null]|x", "5000000000|[null,two]|null");
-    assertThat(rows(reader().schema("note BINARY, id DECIMAL(12, 1), more DATE").load(both).drop("note")))
+    assertThat(
+            rows(
+                reader()
+                    .schema("note BINARY, id DECIMAL(12, 1), more DATE")
+                    .load(both)
+                    .drop("note")))
         .containsExactly("1.0|null", "5000000000.0|null");
     assertFails(() -> rows(reader().option("mergeSchema", false).load(both)), "\"id\"", "range");
     assertFails(() -> reader().load(path("one"), path("clash")), "\"note\"", "clash");
@@ -176,14 +206,18 @@ class ParquetFormatTest extends SparkFixture {
 
   @Test
   void aLargeFileIsSplitAndWorkIsPushedDown() {
-    spark.range(0, 100_000, 1, 1).withColumn("text", functions.expr("MD5(STRING(id))")).write()
+    spark
+        .range(0, 100_000, 1, 1)
+        .withColumn("text", functions.expr("MD5(STRING(id))"))
+        .write()
         .option("parquet.block.size", 300_000)
         .parquet(path("t"));
     spark.conf().set("spark.sql.files.maxPartitionBytes", 1_000_000);
     Dataset<Row> all = reader().load(path("t"));
     assertThat(all.rdd().getNumPartitions()).isBetween(3, 5);
     assertThat(rows(all.selectExpr("COUNT(text)", "SUM(id)"))).containsExactly("100000|4999950000");
-    assertThat(all.queryExecution().optimizedPlan().stats().rowCount().get().toInt()).isEqualTo(100_000);
+    assertThat(all.queryExecution().optimizedPlan().stats().rowCount().get().toInt())
+        .isEqualTo(100_000);
 
     Dataset<Row> few = all.where("id >= 77777").select("text").limit(2);
     assertThat(rows(few)).hasSize(2);
