@@ -15,8 +15,9 @@ import org.apache.spark.sql.catalyst.analysis.NoSuchNamespaceException;
 import org.apache.spark.sql.catalyst.analysis.NoSuchTableException;
 import org.apache.spark.sql.catalyst.analysis.TableAlreadyExistsException;
 import org.apache.spark.sql.connector.catalog.Identifier;
+import org.apache.spark.sql.connector.catalog.StagedTable;
+import org.apache.spark.sql.connector.catalog.StagingTableCatalog;
 import org.apache.spark.sql.connector.catalog.Table;
-import org.apache.spark.sql.connector.catalog.TableCatalog;
 import org.apache.spark.sql.connector.catalog.TableChange;
 import org.apache.spark.sql.connector.expressions.Transform;
 import org.apache.spark.sql.types.StructType;
@@ -25,7 +26,8 @@ import org.apache.spark.sql.types.StructType;
  * A lake as a Spark catalog. Set {@code spark.sql.catalog.NAME} to this class, and {@code
  * spark.sql.catalog.NAME.warehouse} to the lake's folder.
  */
-public final class LakeCatalog extends DatabaseCatalog implements TableCatalog {
+public final class LakeCatalog extends DatabaseCatalog
+    implements StagingTableCatalog, CatalogProcedures {
   /** Spark makes the catalog by reflection. */
   public LakeCatalog() {}
 
@@ -33,6 +35,7 @@ public final class LakeCatalog extends DatabaseCatalog implements TableCatalog {
   public Identifier[] listTables(String[] namespace) throws NoSuchNamespaceException {
     try (SharedLake lake = settings().open()) {
       return tablesOf(lake.get(), database(lake.get(), namespace)).stream()
+          .filter(table -> !StagedLakeTable.isStaged(table))
           .map(table -> Identifier.of(namespace, table))
           .toArray(Identifier[]::new);
     }
@@ -76,6 +79,8 @@ public final class LakeCatalog extends DatabaseCatalog implements TableCatalog {
     String view = suffix.toLowerCase(Locale.ROOT);
     if (view.equals(ChangesTable.VIEW)) {
       return find(base, version).map(ChangesTable::new);
+    } else if (view.equals(InputTable.VIEW)) {
+      return find(base, null).map(InputTable::new);
     } else if (SystemTable.VIEWS.contains(view)) {
       return find(base, version).map(table -> new SystemTable(table, view));
     }
@@ -134,6 +139,33 @@ public final class LakeCatalog extends DatabaseCatalog implements TableCatalog {
     } catch (LakeException.AlreadyExists e) {
       throw new TableAlreadyExistsException(identifier);
     }
+  }
+
+  @Override
+  @SuppressWarnings("deprecation") // As createTable.
+  public StagedTable stageCreate(
+      Identifier identifier, StructType schema, Transform[] partitions, Map<String, String> props)
+      throws NoSuchNamespaceException {
+    return new StagedLakeTable(
+        this, identifier, TableDefinitions.toLake(schema, partitions, props), false);
+  }
+
+  @Override
+  @SuppressWarnings("deprecation") // As createTable.
+  public StagedTable stageReplace(
+      Identifier identifier, StructType schema, Transform[] partitions, Map<String, String> props)
+      throws NoSuchNamespaceException, NoSuchTableException {
+    require(identifier);
+    return stageCreateOrReplace(identifier, schema, partitions, props);
+  }
+
+  @Override
+  @SuppressWarnings("deprecation") // As createTable.
+  public StagedTable stageCreateOrReplace(
+      Identifier identifier, StructType schema, Transform[] partitions, Map<String, String> props)
+      throws NoSuchNamespaceException {
+    return new StagedLakeTable(
+        this, identifier, TableDefinitions.toLake(schema, partitions, props), true);
   }
 
   @Override

@@ -67,7 +67,7 @@ public final class LakeFormat implements DataSourceRegister, SupportsCatalogOpti
 
   @Override
   public Identifier extractIdentifier(CaseInsensitiveStringMap options) {
-    return locate(options).table();
+    return InputTable.route(locate(options).table(), options);
   }
 
   @Override

@@ -39,6 +39,7 @@ final class LakeScanBuilder
   private List<Field> columns;
   private OptionalLong limit = OptionalLong.empty();
   private int counts;
+  private boolean namesFiles;
 
   LakeScanBuilder(LakeTable table, boolean changelog, ReadOptions options) {
     this.table = table;
@@ -63,6 +64,7 @@ final class LakeScanBuilder
   @Override
   public void pruneColumns(StructType required) {
     List<String> names = List.of(required.fieldNames());
+    namesFiles = names.contains(FileScan.COLUMN);
     columns = columns.stream().filter(column -> names.contains(column.name())).toList();
   }
 
@@ -101,6 +103,11 @@ final class LakeScanBuilder
     return pushed.toArray(Predicate[]::new);
   }
 
+  /** What the pushed predicates were translated to. */
+  List<Filter> filters() {
+    return List.copyOf(filters);
+  }
+
   @Override
   public boolean pushLimit(int rows) {
     limit = OptionalLong.of(rows);
@@ -123,6 +130,10 @@ final class LakeScanBuilder
     long latest = table.snapshot();
     if (counts > 0) {
       return new CountScan(select(latest, List.of()), pushed, counts, options);
+    }
+    if (namesFiles) {
+      return new FileScan(
+          table, columns, select(latest, columns).plan(io.lakeio.Scan::byFile), options);
     }
     // Whether this is a stream, with other options, shows only when the scan is used.
     return new LakeScan(

@@ -1,14 +1,25 @@
 package io.lakeio.spark;
 
+import io.lakeio.Filter;
 import io.lakeio.TableInfo;
 import java.util.EnumSet;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Function;
+import org.apache.spark.sql.connector.catalog.MetadataColumn;
+import org.apache.spark.sql.connector.catalog.SupportsDeleteV2;
+import org.apache.spark.sql.connector.catalog.SupportsMetadataColumns;
 import org.apache.spark.sql.connector.catalog.SupportsRead;
+import org.apache.spark.sql.connector.catalog.SupportsRowLevelOperations;
+import org.apache.spark.sql.connector.catalog.SupportsWrite;
 import org.apache.spark.sql.connector.catalog.TableCapability;
 import org.apache.spark.sql.connector.expressions.Transform;
+import org.apache.spark.sql.connector.expressions.filter.Predicate;
 import org.apache.spark.sql.connector.read.ScanBuilder;
+import org.apache.spark.sql.connector.write.LogicalWriteInfo;
+import org.apache.spark.sql.connector.write.RowLevelOperationBuilder;
+import org.apache.spark.sql.connector.write.RowLevelOperationInfo;
+import org.apache.spark.sql.connector.write.WriteBuilder;
 import org.apache.spark.sql.types.StructType;
 import org.apache.spark.sql.util.CaseInsensitiveStringMap;
 
@@ -16,7 +27,12 @@ import org.apache.spark.sql.util.CaseInsensitiveStringMap;
  * A table with the columns that it had when Spark loaded it. A DataFrame or a view may keep it for
  * long, so it holds no handle, and each query chooses its own snapshot unless the table is pinned.
  */
-final class LakeTable implements SupportsRead {
+final class LakeTable
+    implements SupportsRead,
+        SupportsWrite,
+        SupportsDeleteV2,
+        SupportsRowLevelOperations,
+        SupportsMetadataColumns {
   private final String catalog;
   private final LakeSettings settings;
   private final TableInfo info;
@@ -35,6 +51,10 @@ final class LakeTable implements SupportsRead {
 
   TableInfo info() {
     return info;
+  }
+
+  boolean isKeyed() {
+    return !info.definition().primaryKey().isEmpty();
   }
 
   /** Whether time travel chose the snapshot of {@link #info}. */
@@ -82,12 +102,47 @@ final class LakeTable implements SupportsRead {
 
   @Override
   public Set<TableCapability> capabilities() {
-    return EnumSet.of(TableCapability.BATCH_READ, TableCapability.MICRO_BATCH_READ);
+    Set<TableCapability> all =
+        EnumSet.of(TableCapability.BATCH_READ, TableCapability.MICRO_BATCH_READ);
+    all.addAll(LakeWriteBuilder.CAPABILITIES);
+    return all;
   }
 
   @Override
   public ScanBuilder newScanBuilder(CaseInsensitiveStringMap options) {
     return new LakeScanBuilder(this, false, new ReadOptions(options));
+  }
+
+  @Override
+  public MetadataColumn[] metadataColumns() {
+    return isKeyed() ? new MetadataColumn[0] : new MetadataColumn[] {FileScan.METADATA};
+  }
+
+  @Override
+  public WriteBuilder newWriteBuilder(LogicalWriteInfo write) {
+    return LakeWriteBuilder.of(settings, info, write);
+  }
+
+  @Override
+  public RowLevelOperationBuilder newRowLevelOperationBuilder(RowLevelOperationInfo operation) {
+    return () -> Statement.of(this, operation.command());
+  }
+
+  @Override
+  public boolean canDeleteWhere(Predicate[] predicates) {
+    return Filters.toLake(predicates, info.definition().columns()).isPresent();
+  }
+
+  @Override
+  public void deleteWhere(Predicate[] predicates) {
+    Filter filter = Filters.toLake(predicates, info.definition().columns()).orElseThrow();
+    with(table -> table.delete(filter));
+  }
+
+  @Override
+  public boolean truncateTable() {
+    with(io.lakeio.Table::truncate);
+    return true;
   }
 
   /** CACHE TABLE finds its entry again by comparing tables. */

@@ -29,7 +29,7 @@ final class ReadOptions {
 
   private static final String SPLIT_SIZE = "split-size";
   private static final String REPORT_BUCKETS = "report-buckets";
-  private static final String TRUNCATE_NANOS = "truncate-nanos";
+  static final String TRUNCATE_NANOS = "truncate-nanos";
   private static final String SESSION_PREFIX = "spark.sql.lakeio.";
 
   private static final List<String> FOR_BOTH =

@@ -144,6 +144,8 @@ final class SparkTypes {
       return Type.struct(members(struct, path + "."));
     } else if (DataTypes.StringType.equals(type)) {
       return Type.STRING;
+    } else if (TIME_OF_DAY.equals(type)) {
+      return Type.time(Type.Unit.MICROS);
     }
     return switch (type.typeName()) {
       case "boolean" -> Type.BOOLEAN;

@@ -1,0 +1,111 @@
+package io.lakeio.spark;
+
+import io.lakeio.Commit;
+import io.lakeio.Filter;
+import io.lakeio.LakeException;
+import io.lakeio.TableInfo;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.UnaryOperator;
+import java.util.stream.Collectors;
+import org.apache.spark.sql.connector.catalog.TableCapability;
+import org.apache.spark.sql.connector.expressions.filter.Predicate;
+import org.apache.spark.sql.connector.write.BatchWrite;
+import org.apache.spark.sql.connector.write.LogicalWriteInfo;
+import org.apache.spark.sql.connector.write.SupportsDynamicOverwrite;
+import org.apache.spark.sql.connector.write.SupportsOverwriteV2;
+import org.apache.spark.sql.connector.write.Write;
+import org.apache.spark.sql.connector.write.WriteBuilder;
+import org.apache.spark.sql.connector.write.streaming.StreamingWrite;
+import org.apache.spark.sql.internal.connector.SupportsStreamingUpdateAsAppend;
+
+/** Plans an append or an overwrite, of a batch or of a stream. They differ only in the commit. */
+class LakeWriteBuilder implements SupportsOverwriteV2, SupportsDynamicOverwrite {
+  /** The last is for WITH SCHEMA EVOLUTION, which Spark has from 4.1 and does by ALTER TABLE. */
+  static final Set<TableCapability> CAPABILITIES =
+      known(
+          "BATCH_WRITE",
+          "STREAMING_WRITE",
+          "TRUNCATE",
+          "OVERWRITE_BY_FILTER",
+          "OVERWRITE_DYNAMIC",
+          "AUTOMATIC_SCHEMA_EVOLUTION");
+
+  /** The engines under which writing a key's new result replaces its old one. */
+  private static final List<String> UPSERTING = List.of("deduplicate", "partial-update");
+
+  private final WriteTarget target;
+  private final TableInfo table;
+  private final LogicalWriteInfo info;
+  private UnaryOperator<Commit> operation = UnaryOperator.identity();
+
+  private LakeWriteBuilder(LakeSettings settings, TableInfo table, LogicalWriteInfo info) {
+    this.target = new WriteTarget(settings, table.ref());
+    this.table = table;
+    this.info = info;
+  }
+
+  private static Set<TableCapability> known(String... names) {
+    return Arrays.stream(TableCapability.values())
+        .filter(capability -> List.of(names).contains(capability.name()))
+        .collect(Collectors.toUnmodifiableSet());
+  }
+
+  /** Spark tells from the builder's class whether a stream may use the output mode "update". */
+  static WriteBuilder of(LakeSettings settings, TableInfo table, LogicalWriteInfo info) {
+    return UPSERTING.contains(table.mergeEngine())
+        ? new Upserting(settings, table, info)
+        : new LakeWriteBuilder(settings, table, info);
+  }
+
+  private static final class Upserting extends LakeWriteBuilder
+      implements SupportsStreamingUpdateAsAppend {
+    Upserting(LakeSettings settings, TableInfo table, LogicalWriteInfo info) {
+      super(settings, table, info);
+    }
+  }
+
+  @Override
+  public WriteBuilder truncate() {
+    operation = Commit::overwrite;
+    return this;
+  }
+
+  @Override
+  public WriteBuilder overwrite(Predicate[] predicates) {
+    Optional<Filter> filter = Filters.toLake(predicates, table.definition().columns());
+    if (filter.isEmpty()) {
+      throw new LakeException.InvalidInput(
+          ("cannot overwrite the rows of %s where %s: the condition can only compare columns and"
+                  + " values; use MERGE INTO, or DELETE and then INSERT")
+              .formatted(target, Arrays.toString(predicates)));
+    }
+    operation = commit -> commit.overwrite().filter(filter.get());
+    return this;
+  }
+
+  @Override
+  public WriteBuilder overwriteDynamicPartitions() {
+    operation = Commit::overwritePartitions;
+    return this;
+  }
+
+  @Override
+  public Write build() {
+    WriteOptions options = WriteOptions.parse(info.options());
+    TaskWriters writers = new TaskWriters(target, new WriteInput(info.schema(), table, options));
+    return new ClusteredWrite(table, options.shuffle()) {
+      @Override
+      public BatchWrite toBatch() {
+        return new JobWrite(writers, new JobCommit(target, operation));
+      }
+
+      @Override
+      public StreamingWrite toStreaming() {
+        return new EpochWrite(target, info.queryId(), writers, new JobCommit(target, operation));
+      }
+    };
+  }
+}

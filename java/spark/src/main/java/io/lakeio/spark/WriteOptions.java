@@ -1,0 +1,34 @@
+package io.lakeio.spark;
+
+import io.lakeio.LakeException;
+import java.util.List;
+import java.util.Locale;
+import org.apache.spark.sql.util.CaseInsensitiveStringMap;
+
+/**
+ * The options of one write. Others are passed over, since Spark keeps its own in the same map.
+ *
+ * @param changeColumn null if every row is an insert
+ * @param shuffle whether Spark first gathers the rows of each partition and bucket in one task
+ */
+record WriteOptions(String changeColumn, boolean evolveSchema, boolean shuffle) {
+  static final String CHANGE_COLUMN = "change-column";
+  static final String EVOLVE_SCHEMA = "evolve-schema";
+  static final String SHUFFLE = "shuffle";
+
+  static WriteOptions parse(CaseInsensitiveStringMap options) {
+    String changeColumn = options.get(CHANGE_COLUMN);
+    // A shuffle loses the order between input partitions, on which changes depend.
+    boolean shuffle = flag(options, SHUFFLE, changeColumn == null);
+    return new WriteOptions(changeColumn, flag(options, EVOLVE_SCHEMA, false), shuffle);
+  }
+
+  private static boolean flag(CaseInsensitiveStringMap options, String name, boolean otherwise) {
+    String value = options.getOrDefault(name, String.valueOf(otherwise)).toLowerCase(Locale.ROOT);
+    if (!List.of("true", "false").contains(value)) {
+      throw new LakeException.InvalidInput(
+          "the option %s is \"%.40s\"; write true or false".formatted(name, value));
+    }
+    return Boolean.parseBoolean(value);
+  }
+}
