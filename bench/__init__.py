@@ -1,1 +1,1 @@
-"""Benchmarks of lakeio against Polars, PyArrow and DuckDB. Run them with ./build.sh bench."""
+"""Benchmarks of lakeio against its peers. Run them with ./build.sh bench."""

@@ -4,25 +4,29 @@ import argparse
 import os
 import platform
 import shutil
-import subprocess
 import sys
 import time
-import uuid
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack
 from importlib.metadata import version
 from pathlib import Path
-from urllib.parse import urlsplit
+from tempfile import TemporaryDirectory
 
 from bench import metadata
 from bench.data import dataset
+from bench.engines import spark_contest, spark_file, stream, tpch
+from bench.engines.journal import Choices
 from bench.metadata import workload as metadata_workload
+from bench.places import CACHE, Places, s3_places
 from bench.report import judge, print_table
 from bench.runner import Runner
-from bench.task import filesystem
-from bench.workloads import CONTENDERS, ENGINES, PEERS, STEPS, WORKLOADS, Case, Floor, Places
+from bench.workloads import CONTENDERS, ENGINES, PEERS, STEPS, WORKLOADS, Case, Floor
 
-_CACHE = Path(__file__).resolve().parent.parent / ".build" / "bench"
+_IN_ENGINES = {
+    "stream": stream,
+    "spark-file": spark_file,
+    "spark-contest": spark_contest,
+    "tpch": tpch,
+}
 
 
 def _parse_arguments() -> argparse.Namespace:
@@ -36,35 +40,24 @@ def _parse_arguments() -> argparse.Namespace:
 
         parser.add_argument(name, type=parse, default=choices, help=f"of {','.join(choices)}")
 
-    parser.add_argument("name", nargs="?", choices=[*WORKLOADS, "metadata"], help="by default all")
-    parser.add_argument("--scale", type=float, default=1, help="1 is 30M rows, or 1M files")
+    names = [*WORKLOADS, "metadata", *_IN_ENGINES]
+    in_engines = [name for workload in _IN_ENGINES.values() for name in workload.CONTENDERS]
+    parser.add_argument("name", nargs="?", choices=names, help="by default all")
+    parser.add_argument("--scale", type=float, default=1, help="1 is a workload's full size")
     parser.add_argument("--repeats", type=int, help="by default 3 where a floor needs it, else 1")
-    add_subset("--contenders", CONTENDERS)
+    add_subset("--contenders", tuple(dict.fromkeys([*CONTENDERS, *in_engines])))
     add_subset("--steps", STEPS)
     add_subset("--engines", ENGINES)
     parser.add_argument("--keep", action="store_true", help="reuse and keep the local tables")
     parser.add_argument("--verbose", action="store_true", help="print each process's command")
+    parser.add_argument("--cold", action="store_true", help="skip the JVMs' warm-up")
+    parser.add_argument("--checkpoint-seconds", type=float, default=10, help="of stream")
     arguments = parser.parse_args()
+    if not 0.1 <= arguments.checkpoint_seconds <= 600:
+        parser.error("--checkpoint-seconds must be from 0.1 to 600")
     if not 0 < arguments.scale <= 5 or (arguments.repeats is not None and arguments.repeats < 1):
         parser.error("--scale must be above 0 and at most 5, and --repeats at least 1")
     return arguments
-
-
-@contextmanager
-def _s3_places(folder: Path) -> Iterator[Places]:
-    near = os.environ["LAKEIO_TEST_S3_ENDPOINT"]
-    if urlsplit(near).hostname not in ("127.0.0.1", "localhost"):
-        sys.exit("far-s3 needs LAKEIO_TEST_S3_ENDPOINT to be on 127.0.0.1, or unset")
-    prefix = f"{os.environ['LAKEIO_TEST_S3_BUCKET']}/bench-{uuid.uuid4().hex}"
-    command = [str(_CACHE / "farproxy"), "-port", str(urlsplit(near).port)]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as proxy:
-        assert proxy.stdout
-        try:
-            far = f"http://{proxy.stdout.readline().decode().strip()}"
-            yield Places(folder, f"s3://{prefix}", near, far)
-        finally:
-            with suppress(FileNotFoundError):
-                filesystem(near).delete_dir_contents(prefix)
 
 
 def _is_chosen(case: Case, arguments: argparse.Namespace) -> bool:
@@ -87,7 +80,7 @@ def _run_workload(
             if not os.environ.get("LAKEIO_TEST_S3_ENDPOINT"):
                 print("not run: there is no S3 server")
                 return [], True
-            places = stack.enter_context(_s3_places(runner.folder))
+            places = stack.enter_context(s3_places(runner.folder))
         plan = list(workload(runner.data, places))
         cases = [item for item in plan if isinstance(item, Case) and _is_chosen(item, arguments)]
         if not cases:
@@ -101,7 +94,7 @@ def _run_workload(
 
 
 def _run_row_workloads(arguments: argparse.Namespace) -> tuple[list[str], bool]:
-    data = dataset(_CACHE, arguments.scale)
+    data = dataset(CACHE, arguments.scale)
     rows = data.answers["unmerged"][0]
     size = sum(Path(path).stat().st_size for path in data.parquet_files)
     print(f"{rows:,} rows, {size / rows:.0f} bytes each as PyArrow's snappy Parquet")
@@ -109,7 +102,7 @@ def _run_row_workloads(arguments: argparse.Namespace) -> tuple[list[str], bool]:
     print(", ".join(f"{peer} {version(peer)}" for peer in PEERS))
     print("Times are medians. RSS is the highest peak, above the process with its input loaded.")
 
-    folder = _CACHE / f"work-{arguments.scale:g}"
+    folder = CACHE / f"work-{arguments.scale:g}"
     runner = Runner(data, folder, arguments.repeats, arguments.verbose)
     verdicts, all_right = [], True
     for name in [arguments.name] if arguments.name else WORKLOADS:
@@ -124,17 +117,43 @@ def _run_row_workloads(arguments: argparse.Namespace) -> tuple[list[str], bool]:
     return verdicts, all_right
 
 
+def _run_in_engine(name: str, arguments: argparse.Namespace) -> tuple[list[str], bool]:
+    workload = _IN_ENGINES[name]
+    print(f"\n## {name}\n\n{workload.__doc__}\n", flush=True)
+    if not set(workload.CONTENDERS) & set(arguments.contenders):
+        print("not run: nothing in it was chosen")
+        return [], True
+    choices = Choices(
+        scale=arguments.scale,
+        repeats=arguments.repeats,
+        contenders=arguments.contenders,
+        steps=arguments.steps,
+        engines=arguments.engines,
+        warm_up=not arguments.cold,
+        checkpoint_seconds=arguments.checkpoint_seconds,
+    )
+    CACHE.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix=f"work-{name}-", dir=CACHE) as folder:
+        floors, right = workload.run(choices, Path(folder))
+    return [f"{name:10} {floor}" for floor in floors], right
+
+
 def main() -> int:
     arguments = _parse_arguments()
     started = time.monotonic()
     verdicts, all_right = (
-        ([], True) if arguments.name == "metadata" else _run_row_workloads(arguments)
+        _run_row_workloads(arguments) if arguments.name in (None, *WORKLOADS) else ([], True)
     )
     if arguments.name in (None, "metadata"):
         print(f"\n## metadata\n\n{metadata.__doc__}\n", flush=True)
-        floors, right = metadata_workload.run(_CACHE, arguments.scale)
+        floors, right = metadata_workload.run(CACHE, arguments.scale)
         verdicts += [f"{'metadata':10} {floor}" for floor in floors]
         all_right &= right
+    for name in _IN_ENGINES:
+        if arguments.name in (None, name):
+            floors, right = _run_in_engine(name, arguments)
+            verdicts += floors
+            all_right &= right
 
     if verdicts:
         caveat = "" if arguments.scale == 1 else ", which are meant for --scale 1"

@@ -16,8 +16,8 @@ from bench.checksum import checksum
 from bench.task import NotRun, Task
 
 
-def _memory(field: str) -> int:
-    found = re.search(rf"^{field}:\s+(\d+) kB", Path("/proc/self/status").read_text(), re.M)
+def memory(field: str, process: Path = Path("/proc/self")) -> int:
+    found = re.search(rf"^{field}:\s+(\d+) kB", (process / "status").read_text(), re.M)
     assert found
     return int(found[1]) * 1024
 
@@ -34,7 +34,7 @@ def measure(task: Task, check: bool) -> dict[str, Any]:
     # What an earlier task left unwritten must not slow this one's disk.
     os.sync()
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak of RSS
-    idle = _memory("VmRSS")
+    idle = memory("VmRSS")
     wall, cpu = time.perf_counter(), time.process_time()
     result = work.run()
     wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
@@ -42,7 +42,7 @@ def measure(task: Task, check: bool) -> dict[str, Any]:
     return {
         "wall": wall,
         "cpu": cpu,
-        "rss": _memory("VmHWM") - idle,
+        "rss": memory("VmHWM") - idle,
         "stored": work.stored_bytes(),
         "answer": checksum(work.answer(result)) if check else None,
     }

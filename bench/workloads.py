@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bench.data import Dataset
+from bench.places import Places
 from bench.task import Task
 
 PEERS = ("polars", "pyarrow", "duckdb")
@@ -41,14 +42,6 @@ class Floor:
     against: tuple[str, ...] = ()
     measure: str = "wall"
     base: float = 0
-
-
-@dataclass(frozen=True)
-class Places:
-    folder: Path
-    s3_prefix: str = ""
-    near: str = ""
-    far: str = ""
 
 
 def _table_cases(label: str, write: Task, repeats: int) -> Iterator[Case]:

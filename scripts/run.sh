@@ -44,19 +44,36 @@ install_table_peers() {
     cp bench/requirements.txt "$folder"
 }
 
-run_bench() {
-  install_python_tools
-  if [[ " $* " != *" --help "* && " $* " != *" -h "* ]]; then
-    build_native
-    if [[ " $* " != *" metadata "* ]]; then
+# prepare_bench NAME builds and starts what one workload needs.
+prepare_bench() {
+  case $1 in
+    far-s3 | spark-file)
       go build -o "$BUILD/bench/farproxy" ./bench/farproxy
       start_minio
-    fi
-    if [[ ! " $* " =~ \ (contest|file|far-s3|streaming)\  ]]; then
+      ;;&
+    metadata)
       install_table_peers || skip "delta-rs and PyIceberg, which could not be installed"
       go test -c -o "$BUILD/bench/native.test" ./native
       start_postgres on
-    fi
+      ;;
+    # The peers' jars are built for this Flink.
+    stream) install_flink "$OLD_FLINK_VERSION" "$BUILD/bench/flink" ;;
+    spark-file | spark-contest | tpch) install_spark "$SPARK_VERSION" "$BUILD/spark" ;;
+  esac
+}
+
+run_bench() {
+  install_python_tools
+  if [[ " $* " != *" --help "* && " $* " != *" -h "* ]]; then
+    local name names=(contest file far-s3 streaming metadata stream spark-file spark-contest tpch)
+    for name in "${names[@]}"; do
+      [[ " $* " != *" $name "* ]] || names=("$name")
+    done
+    build_native
+    [[ ! " ${names[*]} " =~ \ (stream|spark-file|spark-contest|tpch)\  ]] || build_jars
+    for name in "${names[@]}"; do
+      prepare_bench "$name"
+    done
   fi
   PYTHONPATH=$ROOT/python "$VENV/python" -m bench "$@"
   report_skipped

@@ -10,21 +10,12 @@ from pathlib import Path
 import pyarrow as pa
 
 import lakeio
+from bench.contenders import TABLE_OPTIONS
 from bench.task import REGION, Task, Work, empty_output, file_writing, load, s3_keys, stream
 from lakeio._library import library
 
 # The peers load their native code on import, outside the timed part.
 library()
-
-_TABLE_OPTIONS: dict[str, dict[str, str]] = {
-    "deduplicate": {},
-    "aggregation": {
-        "merge-engine": "aggregation",
-        "fields.default-aggregate-function": "last_value",
-        "fields.requests.aggregate-function": "sum",
-        "fields.name.aggregate-function": "last_non_null_value",
-    },
-}
 
 
 def write(task: Task) -> Work:
@@ -46,7 +37,7 @@ def write_table(task: Task) -> Work:
         lake.drop_table("contest")
     commits = [(stream if task.memory_limit else load)(path) for path in task.inputs]
     # The workload reads 11 runs and times their compaction apart, so the writer must leave them.
-    options = {"bucket": "4", "write-only": "true", **_TABLE_OPTIONS[task.engine]}
+    options = {"bucket": "4", "write-only": "true", **TABLE_OPTIONS[task.engine]}
     table = lake.create_table("contest", commits[0].schema, primary_key="uuid", options=options)
     return _table_work(table, lambda: [table.write(rows) for rows in commits])
 

@@ -1,0 +1,1 @@
+"""Workloads that run in Flink and Spark, with each JVM measured from outside."""

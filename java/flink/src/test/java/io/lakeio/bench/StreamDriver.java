@@ -1,0 +1,1 @@
+../../../../../../../../bench/engines/flink/StreamDriver.java
