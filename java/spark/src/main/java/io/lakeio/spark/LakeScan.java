@@ -10,7 +10,6 @@ import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.Set;
-import java.util.function.Supplier;
 import org.apache.spark.sql.connector.expressions.Expression;
 import org.apache.spark.sql.connector.expressions.Expressions;
 import org.apache.spark.sql.connector.expressions.NamedReference;
@@ -25,6 +24,7 @@ import org.apache.spark.sql.connector.read.SupportsRuntimeV2Filtering;
 import org.apache.spark.sql.connector.read.partitioning.KeyGroupedPartitioning;
 import org.apache.spark.sql.connector.read.partitioning.Partitioning;
 import org.apache.spark.sql.connector.read.partitioning.UnknownPartitioning;
+import org.apache.spark.sql.connector.read.streaming.MicroBatchStream;
 import org.apache.spark.sql.types.StructType;
 
 /**
@@ -41,7 +41,9 @@ final class LakeScan
   private final List<Field> filterable;
   private final List<Predicate> pushed;
   private final ReadOptions options;
-  private final Supplier<Selection> selector;
+
+  /** Before the options are applied, which differ for a query and a stream. */
+  private final Selection latest;
 
   /** Several operators can share a scan, so a runtime filter is only for the thread that set it. */
   @SuppressWarnings("ThreadLocalUsage")
@@ -52,25 +54,24 @@ final class LakeScan
   private volatile boolean joinedByBucket;
 
   LakeScan(
-      LakeTable table,
+      Selection latest,
       boolean changelog,
       List<Field> columns,
       List<Field> filterable,
       List<Predicate> pushed,
-      ReadOptions options,
-      Supplier<Selection> selector) {
-    this.table = table;
+      ReadOptions options) {
+    this.table = latest.table();
     this.changelog = changelog;
     this.columns = columns;
     this.filterable = filterable;
     this.pushed = pushed;
     this.options = options;
-    this.selector = selector;
+    this.latest = latest;
   }
 
   private synchronized Selection selection() {
     if (selection == null) {
-      selection = selector.get();
+      selection = latest.forQuery(changelog, options, pushed);
     }
     return selection;
   }
@@ -139,6 +140,10 @@ final class LakeScan
     joinedByBucket = true;
   }
 
+  boolean isJoinedByBucket() {
+    return joinedByBucket;
+  }
+
   private boolean byBucket() {
     return bucketColumn().isPresent()
         && options.session().v2BucketingEnabled()
@@ -180,6 +185,11 @@ final class LakeScan
     List<Filter> filters = runtimeFilters.get();
     runtimeFilters.remove();
     return new Read(selection().and(filters), byBucket(), options.truncateNanos());
+  }
+
+  @Override
+  public MicroBatchStream toMicroBatchStream(String checkpointLocation) {
+    return new LakeStream(latest, changelog, options);
   }
 
   /** Spark reuses the result of one read for another that equals it. */

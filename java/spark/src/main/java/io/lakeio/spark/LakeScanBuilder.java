@@ -25,10 +25,6 @@ final class LakeScanBuilder
         SupportsPushDownV2Filters,
         SupportsPushDownLimit,
         SupportsPushDownAggregates {
-  private static final Filter NEW_ROWS =
-      Filter.in(
-          Filter.column(ChangesTable.CHANGE_TYPE), List.of(Filter.value("+I"), Filter.value("+U")));
-
   private final LakeTable table;
   private final boolean changelog;
   private final ReadOptions options;
@@ -53,11 +49,6 @@ final class LakeScanBuilder
   private static boolean hasNanos(Field field) {
     return field.type().unit() == Type.Unit.NANOS
         || field.type().children().stream().anyMatch(LakeScanBuilder::hasNanos);
-  }
-
-  /** The rows that were inserted or updated, out of a read of changes. */
-  static Filter newRows() {
-    return NEW_ROWS;
   }
 
   /** Whole columns are read, and Spark picks the members of structs out of them. */
@@ -127,27 +118,11 @@ final class LakeScanBuilder
 
   @Override
   public Scan build() {
-    long latest = table.snapshot();
-    if (counts > 0) {
-      return new CountScan(select(latest, List.of()), pushed, counts, options);
-    }
-    if (namesFiles) {
-      return new FileScan(
-          table, columns, select(latest, columns).plan(io.lakeio.Scan::byFile), options);
-    }
-    // Whether this is a stream, with other options, shows only when the scan is used.
-    return new LakeScan(
-        table, changelog, columns, filterable, pushed, options, () -> select(latest, columns));
-  }
-
-  private Selection select(long latest, List<Field> wanted) {
-    options.refuseUnknown(false);
-    Span span = Span.of(table, changelog, options, latest);
-    for (Predicate predicate : pushed) {
-      span = span.narrow(predicate);
-    }
-    List<String> names = wanted.stream().map(Field::name).toList();
-    Selection selection = new Selection(table, span, names, List.copyOf(filters), limit);
-    return span.kind() == Span.Kind.DIFFERENCE ? selection.and(List.of(NEW_ROWS)) : selection;
+    List<Field> read = counts > 0 ? List.of() : columns;
+    List<String> names = read.stream().map(Field::name).toList();
+    Selection latest = new Selection(table, Span.rowsOf(table.snapshot()), names, filters, limit);
+    return counts > 0
+        ? new CountScan(latest.forQuery(changelog, options, pushed), pushed, counts, options)
+        : new LakeScan(latest, changelog, columns, filterable, pushed, options);
   }
 }

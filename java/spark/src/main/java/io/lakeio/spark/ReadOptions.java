@@ -23,7 +23,8 @@ final class ReadOptions {
   static final String INCREMENTAL_BETWEEN = "incremental-between";
   static final String MODE = "scan.mode";
   static final String CONSUMER_ID = "consumer-id";
-  static final String ON_CHANGE = "on-change";
+  static final String REMOVED_ROWS = "scan.removed-rows";
+  static final String IGNORE_PROGRESS = "consumer.ignore-progress";
   static final String MAX_SNAPSHOTS = "max-snapshots-per-trigger";
   static final String MAX_BYTES = "max-bytes-per-trigger";
 
@@ -37,7 +38,7 @@ final class ReadOptions {
   private static final List<String> FOR_QUERIES =
       List.of(VERSION_AS_OF, TIMESTAMP_AS_OF, INCREMENTAL_BETWEEN, REPORT_BUCKETS);
   private static final List<String> FOR_STREAMS =
-      List.of(MODE, CONSUMER_ID, ON_CHANGE, MAX_SNAPSHOTS, MAX_BYTES);
+      List.of(MODE, CONSUMER_ID, IGNORE_PROGRESS, REMOVED_ROWS, MAX_SNAPSHOTS, MAX_BYTES);
 
   private final CaseInsensitiveStringMap options;
 
