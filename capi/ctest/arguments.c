@@ -24,6 +24,11 @@ static void null_inputs_are_refused(void) {
   INVALID(lakeio_abort(lake, NULL, &call));
   INVALID(lakeio_split_read(lake, NULL, 0, &stream, &call));
   INVALID(lakeio_parquet_read(NULL, &stream, &call));
+  INVALID(lakeio_parquet_read("{\"split\": {\"fields\": [{}]}}", &stream, &call));
+  INVALID(lakeio_parquet_files(NULL, NULL, &text, &call));
+  INVALID(lakeio_parquet_files("{\"action\": \"describe\"}", NULL, &text, &call));
+  INVALID(lakeio_parquet_files("{\"action\": \"plan\"}", NULL, &text, &call));
+  INVALID(lakeio_writer_open(0, NULL, &out, &call));
   INVALID(lakeio_parquet_write("{\"uri\": \"never.parquet\"}", NULL, &call));
 
   struct ArrowArray batch;
@@ -95,6 +100,8 @@ static void bad_json_is_refused(void) {
     INVALID(lakeio_scan_plan(table, requests[i], &text, &call));
     INVALID(lakeio_split_read(lake, requests[i], 0, &stream, &call));
     INVALID(lakeio_parquet_read(requests[i], &stream, &call));
+    INVALID(lakeio_parquet_files(requests[i], NULL, &text, &call));
+    INVALID(lakeio_writer_open(0, requests[i], &out, &call));
     CHECK(out == 77 && rows == 77 && text == NULL && stream.release == NULL);
   }
 }

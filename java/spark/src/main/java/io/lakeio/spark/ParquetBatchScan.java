@@ -8,6 +8,7 @@ import io.lakeio.Split;
 import java.util.List;
 import java.util.Objects;
 import java.util.OptionalLong;
+import org.apache.spark.TaskContext;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.connector.read.Batch;
@@ -19,6 +20,7 @@ import org.apache.spark.sql.connector.read.SupportsReportStatistics;
 import org.apache.spark.sql.internal.SQLConf;
 import org.apache.spark.sql.types.StructType;
 import org.apache.spark.sql.vectorized.ColumnarBatch;
+import org.apache.spark.util.TaskCompletionListener;
 
 /** A read of Parquet files, divided as Spark's settings for its own file sources say. */
 final class ParquetBatchScan implements Batch, SupportsReportStatistics {
@@ -124,7 +126,12 @@ final class ParquetBatchScan implements Batch, SupportsReportStatistics {
 
     @Override
     public PartitionReader<ColumnarBatch> createColumnarReader(InputPartition partition) {
-      return new BatchReader(List.of(() -> files.read(((Part) partition).split().text())), true);
+      Split split = ((Part) partition).split();
+      // While it reads, Spark overwrites the task's input size with Hadoop's count, which is 0.
+      TaskCompletionListener countBytes =
+          task -> task.taskMetrics().inputMetrics().incBytesRead(split.bytes());
+      TaskContext.get().addTaskCompletionListener(countBytes);
+      return new BatchReader(List.of(() -> files.read(split.text())), true);
     }
 
     @Override

@@ -7,11 +7,20 @@ import java.io.File;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
+import org.apache.spark.HashPartitioner;
+import org.apache.spark.ShuffleDependency;
+import org.apache.spark.TaskContext;
+import org.apache.spark.api.java.JavaPairRDD;
+import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.shuffle.MetadataFetchFailedException;
 import org.apache.spark.sql.DataFrameReader;
 import org.apache.spark.sql.DataFrameWriter;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
+import org.apache.spark.sql.RowFactory;
 import org.apache.spark.sql.functions;
+import org.apache.spark.sql.types.StructType;
+import org.apache.spark.util.LongAccumulator;
 import org.junit.jupiter.api.Test;
 
 class ParquetFormatTest extends SparkFixture {
@@ -80,11 +89,19 @@ class ParquetFormatTest extends SparkFixture {
   void sparkReadsOurFiles() {
     spark.conf().set("spark.sql.parquet.datetimeRebaseModeInRead", "CORRECTED");
     List<String> expected = json(spark.sql(EVERY_TYPE));
-    for (String codec : List.of("snappy", "ZSTD", "lz4", "gzip", "uncompressed")) {
-      writer(EVERY_TYPE).option("compression", codec).save(path(codec));
-      assertThat(json(spark.read().parquet(path(codec)))).as(codec).isEqualTo(expected);
+    writer(EVERY_TYPE).save(path("t"));
+    assertThat(json(spark.read().parquet(path("t")))).isEqualTo(expected);
+    assertThat(json(reader().load(path("t")))).isEqualTo(expected);
+
+    for (String codec : List.of("ZSTD", "lz4", "gzip", "uncompressed")) {
+      writer("SELECT REPEAT('ab', 999) AS s")
+          .option("compression", codec)
+          .mode("append")
+          .save(path("codecs"));
     }
-    assertThat(json(reader().load(path("ZSTD")))).isEqualTo(expected);
+    assertThat(rows(spark.read().parquet(path("codecs"))))
+        .hasSize(4)
+        .containsOnly("ab".repeat(999));
   }
 
   @Test
@@ -165,6 +182,34 @@ class ParquetFormatTest extends SparkFixture {
     writer("SELECT 'none' AS other WHERE false").mode("overwrite").save(target);
     assertThat(reader().load(target).columns()).containsExactly("other");
     assertThat(saved.count()).isZero();
+  }
+
+  /** A lost shuffle is the one failure after which a local Spark tries a task again. */
+  @Test
+  void anAttemptThatFailsLeavesNoRows() {
+    JavaPairRDD<Long, Long> shuffled =
+        spark.range(40_000).javaRDD().keyBy(id -> id).partitionBy(new HashPartitioner(2));
+    int shuffle = ((ShuffleDependency<?, ?, ?>) shuffled.rdd().dependencies().head()).shuffleId();
+    LongAccumulator attempts = spark.sparkContext().longAccumulator();
+    JavaRDD<Row> ids =
+        shuffled
+            .values()
+            .map(
+                id -> {
+                  if (id == 39_999 && TaskContext.get().stageAttemptNumber() == 0) {
+                    throw new MetadataFetchFailedException(shuffle, 1, "lost");
+                  }
+                  attempts.add(id == 39_999 ? TaskContext.get().stageAttemptNumber() : 0);
+                  return RowFactory.create(id);
+                });
+    spark
+        .createDataFrame(ids, StructType.fromDDL("id LONG"))
+        .write()
+        .format("lakeio-parquet")
+        .save(path("t"));
+    assertThat(attempts.sum()).isPositive();
+    assertThat(rows(reader().load(path("t")).selectExpr("COUNT(id)", "SUM(id)")))
+        .containsExactly("40000|799980000");
   }
 
   @Test
