@@ -52,6 +52,7 @@ final class LakeScan
   private Selection selection;
   private List<Split> splits;
   private volatile boolean joinedByBucket;
+  private volatile boolean streaming;
 
   LakeScan(
       Selection latest,
@@ -112,6 +113,9 @@ final class LakeScan
   /** Errs on the large side: rows count as stored, and long values by their share of the files. */
   @Override
   public synchronized Statistics estimateStatistics() {
+    if (streaming) {
+      return new Estimate(OptionalLong.empty(), OptionalLong.empty());
+    }
     long rows = splits().stream().mapToLong(Split::rows).sum();
     long stored = splits().stream().mapToLong(Split::bytes).sum();
     double width = readSchema().defaultSize();
@@ -189,6 +193,7 @@ final class LakeScan
 
   @Override
   public MicroBatchStream toMicroBatchStream(String checkpointLocation) {
+    streaming = true;
     return new LakeStream(latest, changelog, options);
   }
 

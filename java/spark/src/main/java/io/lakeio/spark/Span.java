@@ -49,7 +49,7 @@ record Span(Kind kind, long after, long through) {
     } else if (option.equals(Optional.of(ReadOptions.INCREMENTAL_BETWEEN))) {
       return between(table, changelog, options.text(option.get()).orElseThrow());
     } else if (option.isPresent()) {
-      through = withSameColumns(table, options.version(option.get()));
+      through = describe(table, options.version(option.get())).snapshot();
     }
     return changelog ? changes(0, through) : rowsOf(through);
   }
@@ -67,18 +67,6 @@ record Span(Kind kind, long after, long through) {
           "incremental-between must name the older snapshot first, not '" + range + "'");
     }
     return new Span(changelog ? Kind.CHANGES : Kind.DIFFERENCE, after, through);
-  }
-
-  /** Spark has fixed the columns before it passes the options on. */
-  private static long withSameColumns(LakeTable table, Version version) {
-    TableInfo then = describe(table, version);
-    if (!then.definition().columns().equals(table.info().definition().columns())) {
-      throw new LakeException.InvalidInput(
-          "snapshot "
-              + then.snapshot()
-              + " had other columns than the table has now; read it with VERSION AS OF");
-    }
-    return then.snapshot();
   }
 
   static TableInfo describe(LakeTable table, Version version) {
