@@ -1,37 +1,55 @@
 package io.lakeio.flink;
 
-import static java.util.stream.Collectors.toList;
-
 import io.lakeio.LakeException;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import java.util.function.Consumer;
 import org.apache.flink.api.connector.sink2.Committer;
 
-/** Publishes the staged writes of one checkpoint as one snapshot. */
-final class LakeCommitter implements Committer<String> {
+/**
+ * Publishes the staged writes of one checkpoint as one snapshot.
+ *
+ * <p>When a checkpoint completes, Flink first calls this for each earlier one that did not, and
+ * some writers may have missed those. Their writes are no state that the stream ever had, so they
+ * wait for the next call. That call comes before Flink can take another checkpoint, because every
+ * writer has taken part in the one that completed, or all have ended.
+ */
+final class LakeCommitter implements Committer<StagedWrite> {
   private static final int ATTEMPTS = 8;
   private static final long FIRST_PAUSE_MILLIS = 100;
 
-  private final Consumer<List<String>> commit;
+  private final Consumer<List<StagedWrite>> publish;
   private final Runnable close;
+  private List<StagedWrite> waiting = new ArrayList<>();
 
-  LakeCommitter(Consumer<List<String>> commit, Runnable close) {
-    this.commit = commit;
+  LakeCommitter(Consumer<List<StagedWrite>> publish, Runnable close) {
+    this.publish = publish;
     this.close = close;
+  }
+
+  @Override
+  public void commit(Collection<CommitRequest<StagedWrite>> requests) throws InterruptedException {
+    boolean missed = true;
+    for (CommitRequest<StagedWrite> request : requests) {
+      StagedWrite write = request.getCommittable();
+      waiting.add(write);
+      missed &= write.place == StagedWrite.Place.MIDDLE && requests.size() < write.writers;
+    }
+    if (!missed) {
+      publishUntilKnown(waiting);
+      waiting = new ArrayList<>();
+    }
   }
 
   /**
    * Retries here and not through {@code retryLater}, which does not pause. Any failure fails the
    * job, whose recovery commits the same writes again; those that did land are passed over.
    */
-  @Override
-  public void commit(Collection<CommitRequest<String>> requests) throws InterruptedException {
-    List<String> stagedWrites =
-        requests.stream().map(CommitRequest::getCommittable).collect(toList());
+  private void publishUntilKnown(List<StagedWrite> writes) throws InterruptedException {
     for (int attempt = 1; ; attempt++) {
       try {
-        commit.accept(stagedWrites);
+        publish.accept(writes);
         return;
       } catch (LakeException.CommitUnknown e) {
         if (attempt == ATTEMPTS) {

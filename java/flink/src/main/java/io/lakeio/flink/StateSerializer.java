@@ -11,19 +11,6 @@ import org.apache.flink.core.memory.DataOutputSerializer;
 abstract class StateSerializer<T> implements SimpleVersionedSerializer<T> {
   private static final int VERSION = 1;
 
-  static final StateSerializer<String> STAGED_WRITE =
-      new StateSerializer<>() {
-        @Override
-        void write(String stagedWrite, DataOutputSerializer out) throws IOException {
-          writeText(stagedWrite, out);
-        }
-
-        @Override
-        String read(DataInputDeserializer in) throws IOException {
-          return readText(in);
-        }
-      };
-
   abstract void write(T value, DataOutputSerializer out) throws IOException;
 
   abstract T read(DataInputDeserializer in) throws IOException;

@@ -3,6 +3,7 @@ package io.lakeio.flink;
 import static java.util.stream.Collectors.toList;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.lakeio.BucketHash;
 import io.lakeio.Field;
 import io.lakeio.Type;
 import java.io.File;
@@ -40,7 +41,7 @@ class BucketTest {
           .forEach(part -> key.add(part.get("type").asText(), part.get("value").asText()));
       int hash = key.hash();
       assertThat(hash).as("%s", vector).isEqualTo((int) vector.get("hash").asLong());
-      assertThat(BucketPartitioner.bucket(hash, vector.get("buckets").asInt()))
+      assertThat(BucketHash.bucket(hash, vector.get("buckets").asInt()))
           .as("%s", vector)
           .isEqualTo(vector.get("bucket").asInt());
     }
@@ -52,13 +53,31 @@ class BucketTest {
     int[] load = new int[writers];
     Set<List<Integer>> files = new HashSet<>();
     for (long key = 0; key < 10_000L * writers; key++) {
-      int hash = io.lakeio.BucketHash.ofLong(key, 0);
+      int hash = BucketHash.ofLong(key, 0);
       int writer = BucketPartitioner.writer(hash, buckets, writers);
       load[writer]++;
-      files.add(List.of(writer, BucketPartitioner.bucket(hash, buckets)));
+      files.add(List.of(writer, BucketHash.bucket(hash, buckets)));
     }
     assertThat(IntStream.of(load)).allMatch(rows -> Math.abs(rows - 10_000) < 500);
     assertThat(files).hasSize(filesPerCheckpoint);
+  }
+
+  @ParameterizedTest
+  @CsvSource({"4, 3", "4, 8", "1, 5", "7, 2"})
+  void aBucketOfAPartitionHasOneWriter(int buckets, int writers) {
+    int[] load = new int[writers];
+    Set<List<Integer>> files = new HashSet<>();
+    int partitions = 1000;
+    for (long key = 0; key < 200L * partitions; key++) {
+      int partition = BucketHash.ofLong(key % partitions, 0);
+      int hash = BucketHash.ofLong(key, 0);
+      int writer = BucketPartitioner.writer(partition, hash, buckets, writers);
+      load[writer]++;
+      files.add(List.of(writer, partition, BucketHash.bucket(hash, buckets)));
+    }
+    int share = 200 * partitions / writers;
+    assertThat(IntStream.of(load)).allMatch(rows -> Math.abs(rows - share) < share / 5);
+    assertThat(files).hasSize(partitions * buckets);
   }
 
   /** The key of a vector, as Flink would hold it. */

@@ -1,191 +1,270 @@
 package io.lakeio.flink;
 
+import static io.lakeio.flink.Folding.KEYS;
+import static io.lakeio.flink.Folding.ROWS;
 import static java.util.stream.Collectors.toList;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.lakeio.TableDefinition;
-import io.lakeio.Writer;
+import io.lakeio.Table;
+import io.lakeio.Version;
+import io.lakeio.flink.FaultySink.Point;
+import java.io.IOException;
+import java.nio.file.FileSystem;
+import java.nio.file.FileSystems;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.HashMap;
+import java.time.Duration;
+import java.util.List;
 import java.util.Map;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ExecutionException;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
+import org.apache.flink.FlinkVersion;
 import org.apache.flink.api.common.typeinfo.Types;
 import org.apache.flink.core.execution.JobClient;
-import org.apache.flink.core.execution.SavepointFormatType;
+import org.apache.flink.runtime.checkpoint.CompletedCheckpointStats;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.table.api.TableResult;
-import org.apache.flink.types.Row;
-import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class RecoveryTest extends FlinkFixture {
-  private static final int KEYS = 50;
-  private static final long ROWS = 100_000;
   private static final String CHECKPOINTS = "execution.checkpointing.interval=100 ms";
   private static final String ONE_RESTART = "restart-strategy.type=fixed-delay";
+  private static final String AT_ONCE = "restart-strategy.fixed-delay.delay=10 ms";
+  private static final String RESTORE = "execution.state-recovery.path=";
 
-  @BeforeEach
-  void createTable() {
-    sql(
-        "CREATE TABLE t (id BIGINT PRIMARY KEY NOT ENFORCED, total BIGINT, latest BIGINT) WITH ("
-            + " 'bucket' = '4', 'merge-engine' = 'aggregation',"
-            + " 'fields.total.aggregate-function' = 'sum',"
-            + " 'fields.latest.aggregate-function' = 'last_value')");
+  /** Compactions would take snapshot numbers too. */
+  private static final String WRITE_ONLY = "'write-only' = 'true'";
+
+  private static final Pattern REMEDY = Pattern.compile("roll the table back to snapshot (\\d+)");
+
+  private JobClient start(int writers) {
+    return jobOf(Folding.insert(tables, Folding.numbers(streams, false), writers));
   }
 
-  /** Folds 1 to ROWS by remainder: the sum shows a lost or repeated row, the last a wrong order. */
-  private TableResult startFolding(int writers, boolean fails) {
-    DataStream<Long> numbers =
-        streams
-            .fromSequence(1, ROWS)
-            .setParallelism(1)
-            .map(new Brake<Long>(fails), Types.LONG)
-            .setParallelism(1);
-    tables.createTemporaryView("numbers", numbers);
-    return tables.executeSql(
-        String.format(
-            "INSERT INTO t /*+ OPTIONS('sink.parallelism' = '%d') */"
-                + " SELECT MOD(f0, %d), f0, f0 FROM numbers",
-            writers, KEYS));
+  private static JobClient jobOf(TableResult insert) {
+    return insert.getJobClient().orElseThrow();
   }
 
-  private void assertFolded() {
-    Map<Long, Row> expected = new HashMap<>();
-    for (long n = 1; n <= ROWS; n++) {
-      long before = n > KEYS ? expected.get(n % KEYS).<Long>getFieldAs(1) : 0;
-      expected.put(n % KEYS, Row.of(n % KEYS, before + n, n));
-    }
-    configure();
-    assertThat(sql("SELECT * FROM t")).containsExactlyInAnyOrderElementsOf(expected.values());
+  private static void finish(JobClient job) throws Exception {
+    Brake.RELEASED.set(true);
+    job.getJobExecutionResult().get();
+  }
+
+  private static void awaitRowsForEveryKey() throws InterruptedException {
+    long before = Brake.SLOWED_ROWS.get();
+    await("every key has more rows", () -> Brake.SLOWED_ROWS.get() > before + 2 * KEYS);
+  }
+
+  /** The snapshots that the log tells the user to go back to. */
+  private static List<Long> remedies() {
+    return TestLog.lines().stream()
+        .map(REMEDY::matcher)
+        .filter(Matcher::find)
+        .map(remedy -> Long.valueOf(remedy.group(1)))
+        .sorted()
+        .collect(toList());
   }
 
   @ParameterizedTest
   @CsvSource({"3, false", "7, true"})
   void sumsAndOrderAreExactAcrossAFailure(int writers, boolean unaligned) throws Exception {
-    configure(CHECKPOINTS, ONE_RESTART, "execution.checkpointing.unaligned.enabled=" + unaligned);
-    startFolding(writers, true).await();
+    configure(
+        CHECKPOINTS, ONE_RESTART, AT_ONCE, "execution.checkpointing.unaligned.enabled=" + unaligned);
+    sql(Folding.createTable());
+    Folding.insert(tables, Folding.numbers(streams, true), writers).await();
 
     assertThat(Brake.RELEASED).as("the job failed once").isTrue();
-    assertThat(snapshots("t")).isGreaterThan(2);
-    assertFolded();
+    assertThat(Folding.assertWholeCheckpoints(lake, 0)).isGreaterThan(2);
+    Folding.assertComplete(lake);
+    assertThat(remedies()).isEmpty();
   }
 
   /** Savepoints stage writes but commit nothing, so the restored committer has two to recover. */
   @Test
-  void recoveredWritesCommitFirstAndInOrderAtAnotherParallelism() throws Exception {
-    // Compactions would take snapshot numbers too.
-    TableDefinition definition = lake.table("t").describe().definition();
-    Map<String, String> options = new HashMap<>(definition.options());
-    options.put("write-only", "true");
-    lake.dropTable("t");
-    lake.createTable("t", definition.withOptions(options));
-
-    JobClient job = startFolding(3, false).getJobClient().orElseThrow();
-    await("every key has rows", () -> Brake.SLOWED_ROWS.get() > 4 * KEYS);
-    savepoint(job);
-    long rowsBefore = Brake.SLOWED_ROWS.get();
-    await("every key has more rows", () -> Brake.SLOWED_ROWS.get() > rowsBefore + KEYS);
-    String savepoint = savepoint(job);
-    cancel(job);
+  void pendingWritesOutliveCleanupAndCommitInOrderAtAnotherParallelism() throws Exception {
+    sql(Folding.createTable(WRITE_ONLY));
+    JobClient job = start(3);
+    awaitRowsForEveryKey();
+    Jobs.savepoint(job, folder);
+    awaitRowsForEveryKey();
+    String savepoint = Jobs.savepoint(job, folder);
+    Jobs.cancel(job);
     assertThat(snapshots("t")).isZero();
+    try (Table table = lake.table("t")) {
+      table.history().expireSnapshots(1, Duration.ZERO);
+      assertThat(table.history().vacuum(null, false)).isEmpty();
+      assertThat(table.history().vacuum(Duration.ZERO, true)).as("the staged files").isNotEmpty();
+    }
 
-    configure("execution.state-recovery.path=" + savepoint);
-    TableResult resumed = startFolding(5, false);
-    Brake.RELEASED.set(true);
-    resumed.await();
-    assertThat(snapshots("t")).isEqualTo(3);
-    assertFolded();
-    assertThat(sql("SELECT latest FROM t /*+ OPTIONS('scan.snapshot-id' = '2') */"))
-        .allMatch(row -> row.<Long>getFieldAs(0) > rowsBefore);
+    configure(RESTORE + savepoint);
+    finish(start(5));
+    assertThat(Folding.assertWholeCheckpoints(lake, 0)).isEqualTo(3);
+    Folding.assertComplete(lake);
+    assertThat(remedies()).isEmpty();
   }
 
   @Test
-  void commitsLandAfterARestoreFromAnOlderSavepoint() throws Exception {
+  void aPendingWriteThatVacuumGaveUpFailsTheRestore() throws Exception {
+    sql(Folding.createTable());
+    JobClient job = start(2);
+    awaitRowsForEveryKey();
+    String savepoint = Jobs.savepoint(job, folder);
+    Jobs.cancel(job);
+    try (Table table = lake.table("t")) {
+      table.history().vacuum(Duration.ZERO, false);
+    }
+
+    configure(RESTORE + savepoint);
+    assertThatThrownBy(() -> finish(start(2))).hasStackTraceContaining("given up");
+    assertThat(snapshots("t")).isZero();
+  }
+
+  @Test
+  void anOlderSavepointIsNoticedItsCommitsLandAndTheRemedyWorks() throws Exception {
     configure(CHECKPOINTS);
-    JobClient job = startFolding(2, false).getJobClient().orElseThrow();
+    sql(Folding.createTable(WRITE_ONLY));
+    JobClient job = start(2);
     await("a checkpoint is committed", () -> snapshots("t") > 0);
-    String savepoint = savepoint(job);
+    String savepoint = Jobs.savepoint(job, folder);
     long atSavepoint = snapshots("t");
     await("later checkpoints are committed", () -> snapshots("t") > atSavepoint + 3);
-    cancel(job);
+    Jobs.cancel(job);
 
-    configure(CHECKPOINTS, "execution.state-recovery.path=" + savepoint);
-    TableResult resumed = startFolding(2, false);
-    Brake.RELEASED.set(true);
-    resumed.await();
-    configure();
-    assertThat(sql("SELECT latest FROM t"))
-        .map(row -> row.<Long>getFieldAs(0))
+    configure(CHECKPOINTS, RESTORE + savepoint);
+    finish(start(3));
+    assertThat(StoredRows.of(lake, "t"))
+        .map(row -> row.<Long>getFieldAs(2))
         .containsExactlyInAnyOrderElementsOf(
             LongStream.rangeClosed(ROWS - KEYS + 1, ROWS).boxed().collect(toList()));
+    assertThat(remedies()).isNotEmpty();
+
+    try (Table table = lake.table("t")) {
+      table.history().rollback(Version.snapshot(remedies().get(0)));
+    }
+    configure(CHECKPOINTS, RESTORE + savepoint);
+    finish(start(1));
+    Folding.assertComplete(lake);
   }
 
   @Test
-  void anIdleStreamMakesNoFilesOrSnapshots() throws Exception {
-    configure(CHECKPOINTS);
-    tables.createTemporaryView(
-        "numbers", streams.fromSequence(1, Long.MAX_VALUE).map(new Brake<Long>(false), Types.LONG));
-    JobClient job =
-        tables
-            .executeSql("INSERT INTO t SELECT f0, f0, f0 FROM numbers WHERE f0 < 0")
-            .getJobClient()
-            .orElseThrow();
-    await("checkpoints complete", () -> Brake.LAST_CHECKPOINT.get() >= 4);
-    cancel(job);
+  void onlyTheSecondRestoreOfAStoppedJobIsAReplay() throws Exception {
+    sql(Folding.createTable(WRITE_ONLY));
+    JobClient job = start(3);
+    awaitRowsForEveryKey();
+    String savepoint = Jobs.stop(job, folder);
+    job.getJobExecutionResult().get();
 
+    configure(RESTORE + savepoint);
+    finish(start(2));
+    Folding.assertComplete(lake);
+    assertThat(remedies()).isEmpty();
+
+    configure(RESTORE + savepoint);
+    start(3);
+    await("each writer warns", () -> remedies().equals(List.of(1L, 1L, 1L)));
+  }
+
+  /** The second run of the first case sends keys to other writers at the same parallelism. */
+  @ParameterizedTest
+  @CsvSource({"2, 2, 7", "2, 3, 4"})
+  void rowsInFlightKeepTheirOrder(int before, int after, int buckets) throws Exception {
+    sql(Folding.createTable());
+    JobClient job = startUnaligned(before);
+    awaitRowsForEveryKey();
+    String checkpoint = Jobs.checkpoint(job);
+    await("the checkpoint is listed", () -> latestCheckpoint(job) != null);
+    assertThat(latestCheckpoint(job).getPersistedData()).as("bytes in flight").isPositive();
+    Jobs.cancel(job);
+    try (Table table = lake.table("t")) {
+      table.rescale(buckets);
+    }
+
+    finish(startUnaligned(after, RESTORE + checkpoint));
+    Folding.assertComplete(lake);
+  }
+
+  private JobClient startUnaligned(int parallelism, String... more) throws Exception {
+    Stream<String> settings =
+        Stream.of(
+            "parallelism.default=" + parallelism,
+            "execution.checkpointing.interval=1 h",
+            "execution.checkpointing.min-pause=0",
+            "execution.checkpointing.unaligned.enabled=true",
+            "execution.checkpointing.externalized-checkpoint-retention=RETAIN_ON_CANCELLATION",
+            "execution.checkpointing.dir=" + folder.toUri());
+    configure(Stream.concat(settings, Stream.of(more)).toArray(String[]::new));
+    DataStream<Long> numbers =
+        streams
+            .fromSequence(1, ROWS)
+            .setParallelism(1)
+            .keyBy(n -> n % KEYS, Types.LONG)
+            .map(new Brake<Long>(false), Types.LONG);
+    new LakeSinkBuilder(lakeSettings, "t").uid("sink").write(Folding.rows(numbers));
+    assertThat(streams.getStreamGraph(false).getStreamNodes())
+        .filteredOn(node -> node.getOperatorName().startsWith("default.t"))
+        .hasSize(2)
+        .as("the writer and the committer")
+        .noneMatch(node -> node.getInEdges().get(0).supportsUnalignedCheckpoints());
+    return streams.executeAsync();
+  }
+
+  private static CompletedCheckpointStats latestCheckpoint(JobClient job) {
+    return TestCluster.get()
+        .getExecutionGraph(job.getJobID())
+        .join()
+        .getCheckpointStatsSnapshot()
+        .getHistory()
+        .getLatestCompletedCheckpoint();
+  }
+
+  /** Without a checkpoint or a stored shuffle to go back to, the job stages its rows again. */
+  @ParameterizedTest
+  @ValueSource(strings = {"streaming", "batch"})
+  void aBoundedJobThatFailsAfterItsCommitCommitsOnce(String mode) throws Exception {
+    configure(ONE_RESTART, AT_ONCE, "execution.runtime-mode=" + mode);
+    sql(Folding.createTable());
+    try (Table table = lake.table("t")) {
+      Folding.rows(Folding.numbers(streams, false))
+          .sinkTo(new FaultySink(lakeSettings, table.describe(), WriteOperation.APPEND));
+    }
+    FaultySink.FAIL_AT.set(Point.AFTER_COMMIT);
+    finish(streams.executeAsync());
+
+    assertThat(FaultySink.FAIL_AT).as("the committer failed").hasValue(null);
+    assertThat(snapshots("t")).isEqualTo(1);
+    Folding.assertComplete(lake);
+  }
+
+  /** See testdata/flink-savepoints/README.md. */
+  @Test
+  void aSavepointOfTheFirstReleaseRestores() throws Exception {
+    String flink = FlinkVersion.current() == FlinkVersion.v1_20 ? "1.20" : "2.2";
+    Path old = folder.resolve("old");
+    unzip(
+        Path.of(System.getProperty("lakeio.root"), "testdata", "flink-savepoints")
+            .resolve("0.1.0-flink-" + flink + ".zip"),
+        old);
+    useLake(Map.of("warehouse", old.resolve("lake").toString()));
     assertThat(snapshots("t")).isZero();
-    try (Stream<Path> files = Files.walk(folder)) {
-      assertThat(files.filter(file -> file.toString().endsWith(".parquet"))).isEmpty();
-    }
+
+    configure(RESTORE + old.resolve("savepoint").toUri());
+    finish(start(2));
+    assertThat(Folding.assertWholeCheckpoints(lake, 0)).isEqualTo(3);
+    Folding.assertComplete(lake);
   }
 
-  @Test
-  void aReadResumesWithoutLosingOrRepeatingRows() {
-    try (Writer writer = lake.table("t").newWriter()) {
-      for (long id = 1; id <= ROWS; id++) {
-        for (int column = 0; column < 3; column++) {
-          writer.column(column).appendLong(id);
-        }
-        writer.endRow();
-      }
-      writer.commit();
-    }
-    configure(CHECKPOINTS, ONE_RESTART);
-    sql("CREATE TABLE copied (id BIGINT)");
-    DataStream<Long> ids = tables.toDataStream(tables.sqlQuery("SELECT id FROM t"), Long.class);
-    tables.createTemporaryView("ids", ids.map(new Brake<Long>(true), Types.LONG));
-    sql("INSERT INTO copied SELECT * FROM ids");
-
-    assertThat(Brake.RELEASED).as("the job failed once").isTrue();
-    configure("execution.runtime-mode=batch");
-    assertThat(sql("SELECT COUNT(*), COUNT(DISTINCT id) FROM copied"))
-        .containsExactly(Row.of(ROWS, ROWS));
-  }
-
-  private String savepoint(JobClient job) throws Exception {
-    for (int attempt = 1; ; attempt++) {
-      try {
-        return job.triggerSavepoint(folder.toUri().toString(), SavepointFormatType.CANONICAL).get();
-      } catch (ExecutionException e) {
-        // Rows can flow before the last task has started.
-        if (attempt == 300 || !causes(e).contains("Not all required tasks are currently running")) {
-          throw e;
-        }
-        Thread.sleep(100);
+  private static void unzip(Path archive, Path target) throws IOException {
+    try (FileSystem zip = FileSystems.newFileSystem(archive, (ClassLoader) null);
+        Stream<Path> entries = Files.walk(zip.getPath("/"))) {
+      for (Path entry : entries.collect(toList())) {
+        Files.copy(entry, Path.of(target.toString(), entry.toString()));
       }
     }
-  }
-
-  private static void cancel(JobClient job) throws Exception {
-    CompletableFuture<?> result = job.getJobExecutionResult();
-    job.cancel().get();
-    assertThatThrownBy(result::join).hasStackTraceContaining("cancel");
   }
 }

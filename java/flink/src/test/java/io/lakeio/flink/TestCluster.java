@@ -33,6 +33,7 @@ final class TestCluster {
       config.setString(part, "localhost");
     }
     config.setString("rest.bind-port", "0");
+    config.setString("metrics.reporter.tests.factory.class", TestMetrics.class.getName());
     config.setString("taskmanager.memory.managed.size", "1536m");
     config.setString("taskmanager.memory.network.min", "128m");
     config.setString("taskmanager.memory.network.max", "128m");
