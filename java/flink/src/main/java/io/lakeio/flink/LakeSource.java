@@ -1,7 +1,6 @@
 package io.lakeio.flink;
 
 import io.lakeio.Filter;
-import io.lakeio.LakeException;
 import io.lakeio.Table;
 import io.lakeio.TableInfo;
 import io.lakeio.flink.SourceOptions.Removals;
@@ -187,30 +186,12 @@ public final class LakeSource
   @Override
   public SplitEnumerator<LakeSplit, SourceState> restoreEnumerator(
       SplitEnumeratorContext<LakeSplit> context, SourceState state) {
-    if (state.stream != null) {
-      checkRestorable(state.stream);
-    } else if (state.unassigned != null || !range.follows()) {
+    if (state.stream == null && (state.unassigned != null || !range.follows())) {
       return new LakeEnumerator(context, this::plan, state.unassigned);
     }
     StreamPlanner planner = new StreamPlanner(read, range, options, removals);
     return new StreamEnumerator(
         context, planner, options.get(SourceOptions.DISCOVERY_INTERVAL), state);
-  }
-
-  private void checkRestorable(SourceState.Stream stream) {
-    String obstacle;
-    if (!stream.tableId.equals(read.table.id())) {
-      obstacle = "of another table than the present " + read.table;
-    } else if (!range.follows()) {
-      obstacle = "of a stream, but this read of " + read.table + " is bounded";
-    } else if (stream.lanes == 0 && removals == Removals.RETRACT) {
-      obstacle = "of a stream that kept no order, which 'scan.removed-rows' = 'retract' needs";
-    } else {
-      return;
-    }
-    throw TableRead.escalate(
-        new LakeException.InvalidInput(
-            "the restored state is " + obstacle + "; start the job without it"));
   }
 
   @Override

@@ -88,6 +88,10 @@ final class StreamEnumerator implements SplitEnumerator<LakeSplit, SourceState> 
 
   @Override
   public void start() {
+    // Flink loses a failure that is thrown while it restores the enumerator.
+    if (stream != null) {
+      planner.checkRestorable(stream);
+    }
     if (planner.consumer != null) {
       planner.consumer.confirm(stream);
       long period = Math.min(intervalMillis, LONGEST_RENEWAL_MILLIS / LOOKS_PER_RENEWAL);

@@ -55,6 +55,23 @@ final class StreamPlanner implements AutoCloseable {
     consumer = name == null ? null : new ConsumerPosition(table, name);
   }
 
+  /** Refuses the state of a stream that this one cannot continue. It does no IO. */
+  void checkRestorable(SourceState.Stream stream) {
+    String obstacle;
+    if (!stream.tableId.equals(read.table.id())) {
+      obstacle = "of another table than the present " + read.table;
+    } else if (!range.follows()) {
+      obstacle = "of a stream, but this read of " + read.table + " is bounded";
+    } else if (stream.lanes == 0 && removals == Removals.RETRACT) {
+      obstacle = "of a stream that kept no order, which 'scan.removed-rows' = 'retract' needs";
+    } else {
+      return;
+    }
+    throw TableRead.escalate(
+        new LakeException.InvalidInput(
+            "the restored state is " + obstacle + "; start the job without it"));
+  }
+
   /** Finds where a job without state starts, and plans its first snapshot if it has one. */
   Plan begin(int parallelism) {
     Table open = table.get();
