@@ -10,8 +10,10 @@ import java.util.List;
 import java.util.Queue;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.ScheduledFuture;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import org.apache.flink.api.common.eventtime.Watermark;
 import org.apache.flink.api.common.eventtime.WatermarkStrategy;
@@ -26,6 +28,8 @@ import org.apache.flink.util.concurrent.ExecutorThreadFactory;
 
 /** Reads its splits one after another, and asks for another when it has none. */
 final class LakeSourceReader implements SourceReader<RowData, LakeSplit> {
+  private static final long IDLE_CHECK_MILLIS = 200;
+
   private final SourceReaderContext context;
   private final TableRead read;
   private final boolean follows;
@@ -36,8 +40,8 @@ final class LakeSourceReader implements SourceReader<RowData, LakeSplit> {
   private final CommitWatermarks watermarks;
 
   private final SharedLake lake;
-  private final ExecutorService fetcher =
-      Executors.newSingleThreadExecutor(new ExecutorThreadFactory("lakeio-fetcher"));
+  private final ScheduledExecutorService fetcher =
+      Executors.newSingleThreadScheduledExecutor(new ExecutorThreadFactory("lakeio-fetcher"));
   private final Consumer<RowData> emitter = this::emit;
   private final Queue<LakeSplit> waiting = new ArrayDeque<>();
 
@@ -48,9 +52,11 @@ final class LakeSourceReader implements SourceReader<RowData, LakeSplit> {
   private SplitRows current;
   private long rowsWanted;
   private boolean noMoreSplits;
-  private CompletableFuture<Void> enumeratorSpoke = new CompletableFuture<>();
 
-  /** What the enumerator last said, until it has been acted on. */
+  /** Completes when the enumerator has spoken, or it is time to check for idleness. */
+  private volatile CompletableFuture<Void> wakeUp = new CompletableFuture<>();
+
+  /** What the enumerator last said; null before that. */
   private Status status;
 
   private long emittedWatermark = StreamEvents.NO_WATERMARK;
@@ -80,6 +86,15 @@ final class LakeSourceReader implements SourceReader<RowData, LakeSplit> {
 
   @Override
   public void start() {
+    if (watermarks != null) {
+      // Shutting the fetcher down ends it.
+      ScheduledFuture<?> unused =
+          fetcher.scheduleWithFixedDelay(
+              () -> wakeUp.complete(null),
+              IDLE_CHECK_MILLIS,
+              IDLE_CHECK_MILLIS,
+              TimeUnit.MILLISECONDS);
+    }
     report();
   }
 
@@ -101,7 +116,7 @@ final class LakeSourceReader implements SourceReader<RowData, LakeSplit> {
   @Override
   public InputStatus pollNext(ReaderOutput<RowData> target) {
     output = target;
-    if (enumeratorSpoke.isDone()) {
+    if (wakeUp.isDone()) {
       actOnEvents();
     }
     if (current == null) {
@@ -146,7 +161,7 @@ final class LakeSourceReader implements SourceReader<RowData, LakeSplit> {
   }
 
   private void actOnEvents() {
-    enumeratorSpoke = new CompletableFuture<>();
+    wakeUp = new CompletableFuture<>();
     unusedOutputs.forEach(output::releaseOutputForSplit);
     unusedOutputs.clear();
     if (status != null && watermarks != null) {
@@ -159,7 +174,6 @@ final class LakeSourceReader implements SourceReader<RowData, LakeSplit> {
         output.markIdle();
       }
     }
-    status = null;
   }
 
   @Override
@@ -168,7 +182,7 @@ final class LakeSourceReader implements SourceReader<RowData, LakeSplit> {
       return current.available();
     }
     boolean hasWork = !waiting.isEmpty() || noMoreSplits;
-    return hasWork ? CompletableFuture.completedFuture(null) : enumeratorSpoke;
+    return hasWork ? CompletableFuture.completedFuture(null) : wakeUp;
   }
 
   @Override
@@ -181,20 +195,20 @@ final class LakeSourceReader implements SourceReader<RowData, LakeSplit> {
         watermarks.include(split.snapshot, split.watermark());
       }
     }
-    enumeratorSpoke.complete(null);
+    wakeUp.complete(null);
   }
 
   @Override
   public void handleSourceEvents(SourceEvent event) {
     status = (Status) event;
     metrics.update(status);
-    enumeratorSpoke.complete(null);
+    wakeUp.complete(null);
   }
 
   @Override
   public void notifyNoMoreSplits() {
     noMoreSplits = true;
-    enumeratorSpoke.complete(null);
+    wakeUp.complete(null);
   }
 
   @Override

@@ -52,7 +52,8 @@ final class LookupJoin implements Serializable {
   }
 
   private Collection<RowData> answer(BinaryRowData row, GenericRowData conditions) {
-    return row.getArity() > 0 && keys.matches(row, conditions) ? List.of(row) : List.of();
+    boolean exists = row.getArity() != LookupCache.ABSENT.getArity();
+    return exists && keys.matches(row, conditions) ? List.of(row) : List.of();
   }
 
   /** Reads each miss by itself, on the task's thread. It is public only for Flink's planner. */

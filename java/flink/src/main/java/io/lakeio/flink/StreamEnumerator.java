@@ -62,6 +62,7 @@ final class StreamEnumerator implements SplitEnumerator<LakeSplit, SourceState> 
   private final Map<Integer, int[]> restoredLanes = new HashMap<>();
   private final Set<Integer> asking = new HashSet<>();
   private final Set<Integer> dismissed = new HashSet<>();
+  private final Map<Integer, Status> told = new HashMap<>();
   private final NavigableMap<Long, Long> consumedAtCheckpoint = new TreeMap<>();
 
   /** The watermarks that wait for their snapshot to be read in full. */
@@ -255,8 +256,8 @@ final class StreamEnumerator implements SplitEnumerator<LakeSplit, SourceState> 
             Math.max(latest, stream.planned) - consumed,
             lanes.rows() / context.currentParallelism());
     for (int subtask : context.registeredReaders().keySet()) {
-      // An event for a task that has finished counts as lost, and fails that task over.
-      if (!dismissed.contains(subtask)) {
+      // An event that meets a task as it ends counts as lost, and fails it over.
+      if (!dismissed.contains(subtask) && !status.repeats(told.put(subtask, status))) {
         context.sendEventToSourceReader(subtask, status);
       }
     }
@@ -267,6 +268,7 @@ final class StreamEnumerator implements SplitEnumerator<LakeSplit, SourceState> 
     oldestHeld.remove(subtask);
     asking.remove(subtask);
     dismissed.remove(subtask);
+    told.remove(subtask);
     if (!splits.isEmpty()) {
       lanes.add(splits);
       serveAll();

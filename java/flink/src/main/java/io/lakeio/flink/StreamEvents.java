@@ -32,7 +32,7 @@ final class StreamEvents {
     }
   }
 
-  /** To every reader, when a commit has been read in full and after each look for new ones. */
+  /** To every reader, when it has changed: after a commit is found, or has been read in full. */
   static final class Status implements SourceEvent {
     private static final long serialVersionUID = 1L;
 
@@ -48,6 +48,13 @@ final class StreamEvents {
       this.watermark = watermark;
       this.snapshotsBehind = snapshotsBehind;
       this.pendingRows = pendingRows;
+    }
+
+    boolean repeats(Status earlier) {
+      return earlier != null
+          && watermark == earlier.watermark
+          && snapshotsBehind == earlier.snapshotsBehind
+          && pendingRows == earlier.pendingRows;
     }
   }
 }

@@ -239,6 +239,33 @@ class SourceRecoveryTest extends SourceFixture {
     return streams.executeAsync();
   }
 
+  /** The only commit is read before the savepoint, so only state can give the watermark again. */
+  @Test
+  void aWatermarkOutlivesARestore() throws Exception {
+    sql("CREATE TABLE t (id INT PRIMARY KEY NOT ENFORCED, v INT)");
+    commit("t", Row.of(1, 700), Row.of(2, 500));
+    LakeSource source =
+        LakeSource.builder(lakeSettings, "t")
+            .watermarks(
+                WatermarkStrategy.<RowData>forMonotonousTimestamps()
+                    .withTimestampAssigner((row, none) -> row.getInt(1)))
+            .build();
+    String savepoint = null;
+    for (int parallelism : new int[] {3, 2}) {
+      String name = "after " + parallelism + " readers";
+      configureJob(parallelism, savepoint);
+      streams
+          .fromSource(source, WatermarkStrategy.noWatermarks(), "t")
+          .uid("source")
+          .map(row -> 0)
+          .name(name)
+          .setParallelism(1);
+      JobClient job = streams.executeAsync();
+      await("the watermark has come", () -> TestMetrics.sum(name, "currentInputWatermark") == 699);
+      savepoint = Jobs.stop(job, folder);
+    }
+  }
+
   @Test
   void theStateOfAnotherTableIsRefused() throws Exception {
     String create = "CREATE TABLE t (id INT PRIMARY KEY NOT ENFORCED, v INT)";

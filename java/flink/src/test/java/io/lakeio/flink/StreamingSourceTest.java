@@ -212,6 +212,46 @@ class StreamingSourceTest extends SourceFixture {
     windows.expect(window(20), window(30));
   }
 
+  @Test
+  void aSourceWithAnIdleTimeoutLetsAnothersWatermarkPass() throws Exception {
+    for (String name : List.of("busy", "quiet")) {
+      sql("CREATE TABLE " + name + " (who INT, at_time TIMESTAMP(3), WATERMARK FOR at_time AS at_time)");
+    }
+    configure("table.exec.source.idle-timeout=100 ms");
+    Follower windows =
+        follow(
+            "SELECT TUMBLE_START(at_time, INTERVAL '10' SECOND), COUNT(*) FROM"
+                + (" (SELECT * FROM busy" + hint() + "UNION ALL SELECT * FROM quiet)")
+                + " GROUP BY TUMBLE(at_time, INTERVAL '10' SECOND)");
+    commit("busy", clicks(0, 11_000));
+    windows.expect(window(0));
+  }
+
+  @Test
+  void metricsCountRowsBytesAndLag() throws Exception {
+    Follower rows = follow("SELECT * FROM t" + hint("scan.mode=latest"));
+    commit("t", Row.of(1, 1), Row.of(2, 2), Row.of(3, 3));
+    rows.next(3);
+    assertThat(TestMetrics.sum("Source: t", "numRecordsIn")).isEqualTo(3);
+    assertThat(TestMetrics.sum("Source: t", "currentFetchEventTimeLag")).isPositive();
+    await("bytes are counted", () -> TestMetrics.sum("Source: t", "numBytesIn") > 0);
+    await("it has caught up", () -> TestMetrics.sum("Source: t", "snapshotsBehind") == 0);
+  }
+
+  @Test
+  void aDroppedColumnStopsTheJobWithItsName() throws Exception {
+    sql("CREATE TABLE wide (id INT, kept INT, doomed INT)");
+    commit("wide", Row.of(1, 1, 1));
+    configure(RESTARTS);
+    Follower rows = follow("SELECT doomed FROM wide" + hint());
+    rows.expect(Row.of(1));
+    try (Table table = lake.table("wide")) {
+      table.alter(List.of(Alteration.dropColumn("doomed")));
+    }
+    commit("wide", Row.of(2, 2));
+    assertThat(rows.failure()).contains("Conflict", "doomed");
+  }
+
   private static List<Row> clicks(long fromMillis, long toMillis) {
     List<Row> rows = new ArrayList<>();
     for (long time = toMillis - 1; time >= fromMillis; time--) {
