@@ -17,8 +17,8 @@ import org.apache.flink.util.IOUtils;
 
 /** Stands between a lake and the test's PostgreSQL, and can swallow the reply to a COMMIT. */
 final class CatalogProxy implements AutoCloseable {
-  /** The sink's marks start so, which tells its transactions from those of writers and upkeep. */
-  private static final String MARK = "flink/";
+  /** A new snapshot's operation as a parameter, which only the committer's transactions send. */
+  private static final String WRITE = "\0\0\0\5write";
 
   private static final String COMMITTED = "COMMIT\0";
 
@@ -80,7 +80,7 @@ final class CatalogProxy implements AutoCloseable {
     }
 
     private boolean passRequest(String bytes) {
-      if (bytes.contains(MARK)) {
+      if (bytes.contains(WRITE)) {
         sinkCommits = true;
       }
       return true;

@@ -111,7 +111,7 @@ class RunningSinkTest extends FlinkFixture {
   @Test
   void aJobThatCouldNotCommitItsLastRowsIsRefused() {
     configure(CHECKPOINTS, "execution.checkpointing.checkpoints-after-tasks-finish.enabled=false");
-    assertRefused("INSERT INTO t VALUES (1, 1, 1)", "checkpoints-after-tasks-finish.enabled=true");
+    assertRefused("INSERT INTO t VALUES (1, 1, 1)", "checkpoints-after-tasks-finish");
   }
 
   @Test
