@@ -121,6 +121,10 @@ final class LakeScanBuilder
     List<Field> read = counts > 0 ? List.of() : columns;
     List<String> names = read.stream().map(Field::name).toList();
     Selection latest = new Selection(table, Span.rowsOf(table.snapshot()), names, filters, limit);
+    if (namesFiles && counts == 0) {
+      Selection rows = latest.forQuery(changelog, options, pushed);
+      return new FileScan(table, columns, rows.plan(io.lakeio.Scan::byFile), options);
+    }
     return counts > 0
         ? new CountScan(latest.forQuery(changelog, options, pushed), pushed, counts, options)
         : new LakeScan(latest, changelog, columns, filterable, pushed, options);

@@ -1,5 +1,7 @@
 package io.lakeio.spark;
 
+import java.util.List;
+import org.apache.spark.TaskContext;
 import io.lakeio.Change;
 import io.lakeio.Table;
 import io.lakeio.Writer;
@@ -42,7 +44,13 @@ final class TaskWriter implements DataWriter<InternalRow> {
 
   /** Makes the rows durable. Returns null if there were none. */
   String prepare() {
-    return writer == null ? null : writer.prepare().orElse(null);
+    String staged = writer == null ? null : writer.prepare().orElse(null);
+    // The driver drops the result of a killed task, so nobody else could delete these files.
+    if (staged != null && TaskContext.get().isInterrupted()) {
+      target.giveUp(List.of(staged));
+      TaskContext.get().killTaskIfInterrupted();
+    }
+    return staged;
   }
 
   @Override
