@@ -4,17 +4,20 @@ import static java.util.stream.Collectors.toList;
 
 import io.lakeio.Batch;
 import io.lakeio.BatchStream;
-import io.lakeio.Field;
 import io.lakeio.Keys;
 import io.lakeio.LakeException;
 import io.lakeio.Scan;
+import io.lakeio.Split;
 import io.lakeio.Table;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.function.Consumer;
@@ -27,9 +30,9 @@ import org.apache.flink.table.data.columnar.ColumnarRowData;
 import org.apache.flink.table.runtime.typeutils.RowDataSerializer;
 
 /**
- * Finds rows by their keys, through a cache that follows the table.
+ * Finds rows by their keys, through a cache that follows the table, and holds all of it if it fits.
  *
- * <p>Every cached entry was read at {@link #snapshot} or later, so dropping the keys that changed
+ * <p>Every cached entry was read at {@link #snapshot} or later, so dropping or reading again the keys that changed
  * since leaves only true ones. That snapshot was the latest at {@link #checkedAt}, and the cache
  * answers for one interval from then. One thread at a time calls {@link #load}, and any may call
  * {@link #cached}.
@@ -40,6 +43,9 @@ final class KeyLookup implements AutoCloseable {
 
   /** A read of the latest snapshot can lose its files to a compaction and an expiry. */
   private static final int ATTEMPTS = 3;
+
+  /** Files hold a row several times until they are compacted. */
+  private static final int STORED_PER_ROW = 4;
 
   private final TableRead read;
   private final JoinKeys join;
@@ -57,6 +63,8 @@ final class KeyLookup implements AutoCloseable {
   private final LongAdder misses = new LongAdder();
   private final LongAdder loads = new LongAdder();
 
+  private boolean fillDue = true;
+  private boolean tooLarge;
   private long snapshot;
   private volatile long checkedAt = System.nanoTime();
 
@@ -109,6 +117,9 @@ final class KeyLookup implements AutoCloseable {
     if (!isFresh()) {
       refresh();
     }
+    if (fillDue) {
+      fill();
+    }
     Map<GenericRowData, BinaryRowData> found = new HashMap<>();
     List<GenericRowData> missing = new ArrayList<>();
     for (GenericRowData key : wanted) {
@@ -119,14 +130,16 @@ final class KeyLookup implements AutoCloseable {
     }
     hits.add(wanted.size() - missing.size());
     misses.add(missing.size());
-    if (!missing.isEmpty()) {
-      found.putAll(fetch(missing));
-      missing.forEach(key -> cache.put(key, found.get(key)));
-    }
+    found.putAll(fetch(missing));
+    missing.forEach(key -> cache.put(key, found.get(key)));
     return found;
   }
 
-  private Map<GenericRowData, BinaryRowData> fetch(List<GenericRowData> missing) {
+  /** Reads the row of each key, or {@link LookupCache#ABSENT}, past the cache. */
+  private Map<GenericRowData, BinaryRowData> fetch(Collection<GenericRowData> missing) {
+    if (missing.isEmpty()) {
+      return Map.of();
+    }
     keys.clear();
     for (GenericRowData key : missing) {
       for (int i = 0; i < keyWriters.length; i++) {
@@ -138,10 +151,11 @@ final class KeyLookup implements AutoCloseable {
       loads.increment();
       Scan scan = read.rows(table.get());
       Map<GenericRowData, BinaryRowData> rows = new HashMap<>();
+      missing.forEach(key -> rows.put(key, LookupCache.ABSENT));
       try {
         forEachRow(
             (pinned ? scan.snapshot(snapshot) : scan).get(keys),
-            row -> rows.put(join.keyOfRow(row), serializer.toBinaryRow(row).copy()));
+            row -> rows.put(join.keyOfRow(row), copy(row)));
         return rows;
       } catch (LakeException.SnapshotExpired e) {
         if (pinned || attempt == ATTEMPTS) {
@@ -151,36 +165,67 @@ final class KeyLookup implements AutoCloseable {
     }
   }
 
+  private BinaryRowData copy(RowData row) {
+    return serializer.toBinaryRow(row).copy();
+  }
+
+  /** Reads the whole table if it fits. A miss decodes a whole page for one row. */
+  private void fill() {
+    fillDue = false;
+    Scan scan = read.rows(table.get()).snapshot(snapshot);
+    try {
+      long stored = scan.plan().stream().mapToLong(Split::rows).sum();
+      if (stored / STORED_PER_ROW <= cache.capacity()) {
+        loads.increment();
+        // One row more than fits is enough to show that.
+        forEachRow(
+            scan.limit(cache.capacity() + 1).read(),
+            row -> cache.put(join.keyOfRow(row), copy(row)));
+        cache.filled();
+      }
+      tooLarge = !cache.isWhole();
+    } catch (LakeException.SnapshotExpired e) {
+      // What was read is true of that snapshot, and the next refresh starts afresh.
+    }
+  }
+
   private void refresh() {
     long now = System.nanoTime();
     Table open = table.get();
     long latest = open.describe().snapshot();
-    if (latest != snapshot && !dropChangedKeys(open, latest)) {
-      cache.clear();
+    if (latest != snapshot) {
+      Optional<Set<GenericRowData>> changed = changedKeys(open, latest);
+      if (changed.isEmpty()) {
+        cache.clear();
+        fillDue = !tooLarge;
+      } else if (cache.isWhole()) {
+        fetch(changed.get()).forEach(cache::put);
+      } else {
+        changed.get().forEach(cache::remove);
+      }
     }
     snapshot = latest;
     checkedAt = now;
   }
 
-  /** Gives up, with false, where reading the changes is more work than filling the cache again. */
-  private boolean dropChangedKeys(Table open, long latest) {
+  /** Gives up where reading the changes is more work than filling the cache again. */
+  private Optional<Set<GenericRowData>> changedKeys(Table open, long latest) {
     // An update is two rows.
     long limit = 2L * cache.size();
     if (limit == 0 || latest - snapshot > COMMITS_TO_REPLAY) {
-      return false;
+      return Optional.empty();
     }
     List<RowData.FieldGetter> key =
         read.key.stream().map(column -> TableRead.getter(column, read.key)).collect(toList());
-    List<Field> columns = new ArrayList<>(read.key);
-    // The other columns are asked for, because an update may differ only in them.
-    read.columns.stream().filter(column -> !read.key.contains(column)).forEach(columns::add);
     Scan changes =
-        open.scan().columns(TableRead.names(columns)).changesAfter(snapshot).snapshot(latest);
+        open.scan().columns(TableRead.names(read.key)).changesAfter(snapshot).snapshot(latest);
+    Set<GenericRowData> changed = new HashSet<>();
     try {
-      return forEachRow(changes.limit(limit).read(), row -> cache.remove(JoinKeys.values(row, key)))
-          < limit;
+      long rows =
+          forEachRow(changes.limit(limit).read(), row -> changed.add(JoinKeys.values(row, key)));
+      return rows < limit ? Optional.of(changed) : Optional.empty();
     } catch (LakeException.SnapshotExpired e) {
-      return false;
+      return Optional.empty();
     }
   }
 

@@ -22,6 +22,12 @@ final class LookupCache {
   private final long maxBytes;
   private long bytes;
 
+  /** Whether an entry has been given up since the last {@link #clear}. */
+  private boolean lossy;
+
+  /** Whether it holds the whole table, so that a key without an entry has no row. */
+  private boolean whole;
+
   LookupCache(long maxRows, long maxBytes) {
     this.maxRows = maxRows;
     this.maxBytes = maxBytes;
@@ -29,18 +35,19 @@ final class LookupCache {
 
   /** Returns null if the key is not cached. */
   synchronized BinaryRowData get(GenericRowData key) {
-    return rows.get(key);
+    return rows.getOrDefault(key, whole ? ABSENT : null);
   }
 
   synchronized void put(GenericRowData key, BinaryRowData row) {
-    remove(key);
-    rows.put(key, row);
-    bytes += weight(key, row);
+    BinaryRowData replaced = rows.put(key, row);
+    bytes += weight(key, row) - (replaced == null ? 0 : weight(key, replaced));
     Iterator<Map.Entry<GenericRowData, BinaryRowData>> oldest = rows.entrySet().iterator();
     while (rows.size() > maxRows || bytes > maxBytes) {
       Map.Entry<GenericRowData, BinaryRowData> entry = oldest.next();
       bytes -= weight(entry.getKey(), entry.getValue());
       oldest.remove();
+      lossy = true;
+      whole = false;
     }
   }
 
@@ -49,11 +56,29 @@ final class LookupCache {
     if (row != null) {
       bytes -= weight(key, row);
     }
+    lossy = true;
+    whole = false;
   }
 
   synchronized void clear() {
     rows.clear();
     bytes = 0;
+    lossy = false;
+    whole = false;
+  }
+
+  /** Says that every row of the table has been put since the last {@link #clear}. */
+  synchronized void filled() {
+    whole = !lossy;
+  }
+
+  synchronized boolean isWhole() {
+    return whole;
+  }
+
+  /** The most entries that it could hold, were they of the least size. */
+  long capacity() {
+    return Math.min(maxRows, maxBytes / ENTRY_BYTES);
   }
 
   synchronized int size() {

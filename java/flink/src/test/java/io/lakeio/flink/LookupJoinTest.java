@@ -98,33 +98,70 @@ class LookupJoinTest extends SourceFixture {
     assertRefused(join("", "", ON_KEY).replace("JOIN d", "JOIN probes").replace("d.name", "d.tier"), "has no key");
   }
 
-  @Test
-  void aRefreshDropsOnlyTheKeysThatChangedUnlessTheirHistoryIsGone() throws Exception {
-    try (KeyLookup lookup = open(Map.of("continuous.discovery-interval", "1 ms"))) {
-      List<GenericRowData> keys = List.of(key(1), key(2), key(3));
+  /** The table fits the larger cache whole. */
+  @ParameterizedTest
+  @ValueSource(strings = {"10", "1000"})
+  void aRefreshKeepsTheUnchangedKeysUnlessTheHistoryIsGone(String cacheRows) throws Exception {
+    addOthers(50);
+    try (KeyLookup lookup =
+        open(Map.of("continuous.discovery-interval", "1 ms", "lookup.cache-rows", cacheRows))) {
+      List<GenericRowData> keys = List.of(key(1), key(2), key(3), key(4), key(10));
       Map<GenericRowData, BinaryRowData> first = lookup.load(keys);
       assertThat(first.get(key(3))).isSameAs(LookupCache.ABSENT);
 
-      commit("d", Row.of(2, "süd", 1L, "B"));
+      commit("d", Row.of(2, "süd", 1L, "B"), Row.of(2, "süd", 4L, "D"), delete(0, "süd", 10L, ""));
       Thread.sleep(2);
       assertThat(lookup.cached(key(1))).as("past the interval").isNull();
       Map<GenericRowData, BinaryRowData> second = lookup.load(keys);
       assertThat(second.get(key(1)).getString(3)).hasToString("B");
       assertThat(second.get(key(2))).isSameAs(first.get(key(2)));
+      assertThat(second.get(key(4)).getString(3)).hasToString("D");
+      assertThat(second.get(key(10))).isSameAs(LookupCache.ABSENT);
 
       commit("d", Row.of(2, "süd", 2L, "C"));
-      commit("d", Row.of(2, "süd", 4L, "other"));
-      assertThat(expire("d")).isEqualTo(3);
+      commit("d", Row.of(2, "süd", 5L, "other"));
+      assertThat(expire("d")).isEqualTo(4);
       Thread.sleep(2);
       assertThat(lookup.load(keys).get(key(2)).getString(3)).hasToString("C");
     }
   }
 
+  private void addOthers(int count) {
+    List<Row> rows = new ArrayList<>();
+    while (rows.size() < count) {
+      rows.add(Row.of(0, "süd", 10L + rows.size(), "other"));
+    }
+    commit("d", rows);
+  }
+
+  @Test
+  void aTableThatFitsIsReadWholeSoThatNoKeyMisses() {
+    try (KeyLookup lookup = open(Map.of("continuous.discovery-interval", "1 h"))) {
+      lookup.load(List.of(key(1)));
+      assertThat(lookup.cached(key(2)).getString(3)).hasToString("c");
+      assertThat(lookup.cached(key(99))).isSameAs(LookupCache.ABSENT);
+    }
+  }
+
+  @Test
+  void aTableThatOutgrowsTheCacheLosesNoRow() throws Exception {
+    try (KeyLookup lookup =
+        open(Map.of("continuous.discovery-interval", "1 ms", "lookup.cache-rows", "4"))) {
+      lookup.load(List.of(key(1)));
+      addOthers(5);
+      Thread.sleep(2);
+      for (long id : new long[] {1, 2, 10, 11, 12, 13, 14}) {
+        assertThat(lookup.load(List.of(key(id))).get(key(id)).getLong(2)).isEqualTo(id);
+      }
+    }
+  }
+
   @Test
   void theCacheKeepsAbsentKeysAndStaysInsideBothLimits() {
+    addOthers(50);
     for (Map<String, String> limit :
         List.of(Map.of("lookup.cache-rows", "2"), Map.of("lookup.cache-max-memory-size", "1 kb"))) {
-      try (KeyLookup lookup = open(limit, Map.of("scan.snapshot-id", "1"))) {
+      try (KeyLookup lookup = open(limit, Map.of("scan.snapshot-id", "2"))) {
         commit("d", Row.of(0, "süd", 3L, "after the chosen snapshot"));
         lookup.load(List.of(key(1), key(2), key(3)));
         assertThat(lookup.cached(key(1))).isNull();
