@@ -12,8 +12,8 @@ import org.apache.flink.util.clock.RelativeClock;
 import org.apache.flink.util.clock.SystemClock;
 
 /**
- * Runs a watermark strategy over one reader's rows, and holds back what it gives. Rows have no order
- * inside a commit, so only the enumerator can tell when a watermark is due.
+ * Runs a watermark strategy over one reader's rows, and holds back what it gives. Rows have no
+ * order inside a commit, so only the enumerator can tell when a watermark is due.
  */
 final class CommitWatermarks implements WatermarkOutput {
   private final TimestampAssigner<RowData> timestamps;

@@ -88,7 +88,8 @@ final class JoinKeys implements Serializable {
   boolean matches(RowData row, GenericRowData conditions) {
     for (int i = 0; i < othersOfRow.size(); i++) {
       Object wanted = conditions.getField(i);
-      if (wanted == null || !Objects.deepEquals(wanted, own(othersOfRow.get(i).getFieldOrNull(row)))) {
+      if (wanted == null
+          || !Objects.deepEquals(wanted, own(othersOfRow.get(i).getFieldOrNull(row)))) {
         return false;
       }
     }

@@ -32,10 +32,10 @@ import org.apache.flink.table.runtime.typeutils.RowDataSerializer;
 /**
  * Finds rows by their keys, through a cache that follows the table, and holds all of it if it fits.
  *
- * <p>Every cached entry was read at {@link #snapshot} or later, so dropping or reading again the keys that changed
- * since leaves only true ones. That snapshot was the latest at {@link #checkedAt}, and the cache
- * answers for one interval from then. One thread at a time calls {@link #load}, and any may call
- * {@link #cached}.
+ * <p>Every cached entry was read at {@link #snapshot} or later, so dropping or reading again the
+ * keys that changed since leaves only true ones. That snapshot was the latest at {@link
+ * #checkedAt}, and the cache answers for one interval from then. One thread at a time calls {@link
+ * #load}, and any may call {@link #cached}.
  */
 final class KeyLookup implements AutoCloseable {
   /** Past so many commits, starting afresh costs less than reading their changes. */

@@ -115,7 +115,9 @@ final class LakeTableSource
     columns = Arrays.stream(paths).map(path -> all.get(path[0])).collect(toList());
   }
 
-  /** Flink keeps every filter, so the core's may let more rows through. It prunes partitions too. */
+  /**
+   * Flink keeps every filter, so the core's may let more rows through. It prunes partitions too.
+   */
   @Override
   public Result applyFilters(List<ResolvedExpression> conditions) {
     List<ResolvedExpression> accepted = new ArrayList<>();

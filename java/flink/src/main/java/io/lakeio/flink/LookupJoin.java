@@ -169,7 +169,8 @@ final class LookupJoin implements Serializable {
       try {
         Map<GenericRowData, BinaryRowData> rows =
             lookup.load(misses.stream().map(miss -> miss.key).collect(toList()));
-        misses.forEach(miss -> miss.answer.complete(join.answer(rows.get(miss.key), miss.conditions)));
+        misses.forEach(
+            miss -> miss.answer.complete(join.answer(rows.get(miss.key), miss.conditions)));
       } catch (RuntimeException e) {
         misses.forEach(miss -> miss.answer.completeExceptionally(TableRead.escalate(e)));
       }

@@ -54,7 +54,8 @@ final class SourceOptions {
   static final ConfigOption<String> INCREMENTAL_BETWEEN =
       key("incremental-between").stringType().noDefaultValue();
 
-  static final ConfigOption<Boolean> BOUNDED = key("scan.bounded").booleanType().defaultValue(false);
+  static final ConfigOption<Boolean> BOUNDED =
+      key("scan.bounded").booleanType().defaultValue(false);
 
   static final ConfigOption<Long> END_SNAPSHOT_ID =
       key("scan.end-snapshot-id").longType().noDefaultValue();

@@ -107,7 +107,10 @@ final class ChangelogChecker extends RichMapFunction<RowData, Integer>
   public void initializeState(FunctionInitializationContext context) throws Exception {
     rows = new ConcurrentHashMap<>();
     updating = new HashSet<>();
-    state = context.getOperatorStateStore().getListState(new ListStateDescriptor<>("rows", int[].class));
+    state =
+        context
+            .getOperatorStateStore()
+            .getListState(new ListStateDescriptor<>("rows", int[].class));
     for (int[] values : state.get()) {
       rows.put(values[0], rowOf(values));
     }

@@ -27,7 +27,8 @@ class LookupJoinTest extends SourceFixture {
             + " PRIMARY KEY (id, region) NOT ENFORCED) PARTITIONED BY (region)"
             + " WITH ('write-only' = 'true')");
     sql("CREATE TABLE probes (id BIGINT, region STRING, tier INT)");
-    commit("d", Row.of(1, "nörd", 1L, "a"), Row.of(2, "süd", 1L, "b"), Row.of(null, "süd", 2L, "c"));
+    commit(
+        "d", Row.of(1, "nörd", 1L, "a"), Row.of(2, "süd", 1L, "b"), Row.of(null, "süd", 2L, "c"));
   }
 
   private static String join(String probeHint, String lookupHint, String condition) {
@@ -95,7 +96,9 @@ class LookupJoinTest extends SourceFixture {
   void otherJoinsAreRefusedWithTheCause() {
     assertRefused(join("", "", "d.id = p.id"), "key of default.d is [id, region]", "is on [id]");
     assertRefused(join("", hint("incremental-between=0,1"), ON_KEY), "incremental-between");
-    assertRefused(join("", "", ON_KEY).replace("JOIN d", "JOIN probes").replace("d.name", "d.tier"), "has no key");
+    assertRefused(
+        join("", "", ON_KEY).replace("JOIN d", "JOIN probes").replace("d.name", "d.tier"),
+        "has no key");
   }
 
   /** The table fits the larger cache whole. */

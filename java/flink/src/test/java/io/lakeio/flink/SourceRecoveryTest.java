@@ -149,7 +149,9 @@ class SourceRecoveryTest extends SourceFixture {
             batch(
                 "SELECT customer, SUM(amount), COUNT(*) FROM orders WHERE amount >= 30"
                     + " GROUP BY customer"));
-    await("the totals are the batch's", () -> expected.equals(new HashSet<>(StoredRows.of(lake, "totals"))));
+    await(
+        "the totals are the batch's",
+        () -> expected.equals(new HashSet<>(StoredRows.of(lake, "totals"))));
     awaitChecked("big");
     assertThat(StoredRows.of(lake, "big"))
         .hasSameElementsAs(batch("SELECT * FROM orders WHERE amount >= 30"));
@@ -212,7 +214,9 @@ class SourceRecoveryTest extends SourceFixture {
       await("some changes have been read", () -> ChangelogChecker.ROWS.get() > before + 20);
       job = startChecking(parallelism, Jobs.stop(job, folder));
     }
-    assertThat(ChangelogChecker.ROWS.get()).as("the rows at the last savepoint").isLessThan(2L * keys);
+    assertThat(ChangelogChecker.ROWS.get())
+        .as("the rows at the last savepoint")
+        .isLessThan(2L * keys);
     ChangelogChecker.slow = false;
     awaitChecked("t");
     await("the last row is counted", () -> ChangelogChecker.ROWS.get() >= 5L * keys);
@@ -276,7 +280,8 @@ class SourceRecoveryTest extends SourceFixture {
     String savepoint = Jobs.stop(job, folder);
     sql("DROP TABLE t");
     sql(create);
-    assertThat(causes(catchThrowable(() -> startChecking(1, savepoint).getJobExecutionResult().get())))
+    assertThat(
+            causes(catchThrowable(() -> startChecking(1, savepoint).getJobExecutionResult().get())))
         .contains("of another table");
   }
 }

@@ -138,7 +138,8 @@ class SourceTest extends SourceFixture {
             .fromSource(source, WatermarkStrategy.noWatermarks(), "t")
             .map(row -> row.getInt(1))
             .executeAndCollect(2 * ROWS);
-    assertThat(ids.stream().sorted()).isEqualTo(IntStream.range(10, ROWS).boxed().collect(toList()));
+    assertThat(ids.stream().sorted())
+        .isEqualTo(IntStream.range(10, ROWS).boxed().collect(toList()));
   }
 
   @Test

@@ -94,7 +94,8 @@ class StreamingSourceTest extends SourceFixture {
     commit("t", Row.of(1, 3));
     assertThat(expire("t")).isEqualTo(2);
     configure(RESTARTS);
-    for (String start : List.of("scan.snapshot-id=1", "scan.snapshot-id=3", "scan.timestamp-millis=0")) {
+    for (String start :
+        List.of("scan.snapshot-id=1", "scan.snapshot-id=3", "scan.timestamp-millis=0")) {
       assertRefused("SELECT * FROM t" + hint(start), "SnapshotExpired");
     }
     assertRefused("SELECT * FROM t" + hint("scan.snapshot-id=9"), "NotFound");
@@ -215,7 +216,10 @@ class StreamingSourceTest extends SourceFixture {
   @Test
   void aSourceWithAnIdleTimeoutLetsAnothersWatermarkPass() throws Exception {
     for (String name : List.of("busy", "quiet")) {
-      sql("CREATE TABLE " + name + " (who INT, at_time TIMESTAMP(3), WATERMARK FOR at_time AS at_time)");
+      sql(
+          "CREATE TABLE "
+              + name
+              + " (who INT, at_time TIMESTAMP(3), WATERMARK FOR at_time AS at_time)");
     }
     configure("table.exec.source.idle-timeout=100 ms");
     Follower windows =
@@ -239,17 +243,40 @@ class StreamingSourceTest extends SourceFixture {
   }
 
   @Test
-  void aDroppedColumnStopsTheJobWithItsName() throws Exception {
-    sql("CREATE TABLE wide (id INT, kept INT, doomed INT)");
+  void aDroppedColumnStopsTheJobOnlyIfItIsRead() throws Exception {
+    sql("CREATE TABLE wide (id INT PRIMARY KEY NOT ENFORCED, doomed INT, unread INT)");
     commit("wide", Row.of(1, 1, 1));
     configure(RESTARTS);
     Follower rows = follow("SELECT doomed FROM wide" + hint());
     rows.expect(Row.of(1));
     try (Table table = lake.table("wide")) {
+      table.alter(List.of(Alteration.dropColumn("unread")));
+      commit("wide", Row.of(1, 2));
+      rows.expect(before(1), after(2));
       table.alter(List.of(Alteration.dropColumn("doomed")));
     }
-    commit("wide", Row.of(2, 2));
+    commit("wide", Row.of(2));
     assertThat(rows.failure()).contains("Conflict", "doomed");
+  }
+
+  @Test
+  void aBucketKeyKeepsTheOrderOfArrival() throws Exception {
+    sql("CREATE TABLE topic (k INT, n INT) WITH ('bucket-key' = 'k', 'bucket' = '3')");
+    Follower rows = null;
+    for (int round = 0; round < 4; round++) {
+      List<Row> written = new ArrayList<>();
+      for (int n = 100 * round; n < 100 * round + 100; n++) {
+        written.add(Row.of(n % 7, -n));
+      }
+      commit("topic", written);
+      rows = round == 1 ? follow("SELECT * FROM topic" + hint()) : rows;
+    }
+    for (List<Row> read : List.of(rows.next(400), batch("SELECT * FROM topic"))) {
+      assertThat(read.stream().filter(row -> row.getField(0).equals(3)))
+          .map(row -> -row.<Integer>getFieldAs(1))
+          .hasSize(57)
+          .isSorted();
+    }
   }
 
   private static List<Row> clicks(long fromMillis, long toMillis) {
