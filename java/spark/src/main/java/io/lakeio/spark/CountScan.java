@@ -4,6 +4,8 @@ import io.lakeio.Split;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import org.apache.spark.sql.connector.metric.CustomMetric;
+import org.apache.spark.sql.connector.metric.CustomTaskMetric;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
 import org.apache.spark.sql.connector.expressions.filter.Predicate;
@@ -36,6 +38,11 @@ record CountScan(Selection selection, List<Predicate> pushed, int width, ReadOpt
   @Override
   public String description() {
     return LakeScan.describe(selection, pushed) + ", PushedAggregates: [COUNT(*)]";
+  }
+
+  @Override
+  public CustomMetric[] supportedCustomMetrics() {
+    return StoredBytes.declaration();
   }
 
   @Override
@@ -103,8 +110,13 @@ record CountScan(Selection selection, List<Predicate> pushed, int width, ReadOpt
       return new GenericInternalRow(row);
     }
 
-    @Override
-    public void close() {
+  @Override
+  public CustomTaskMetric[] currentMetricsValues() {
+    return batches.currentMetricsValues();
+  }
+
+  @Override
+  public void close() {
       batches.close();
     }
   }

@@ -2,6 +2,8 @@ package io.lakeio.spark;
 
 import io.lakeio.LakeException;
 import java.util.Arrays;
+import org.apache.spark.sql.connector.metric.CustomTaskMetric;
+import org.apache.spark.unsafe.types.UTF8String;
 import org.apache.spark.sql.connector.read.InputPartition;
 import org.apache.spark.sql.connector.read.PartitionReader;
 import org.apache.spark.sql.vectorized.ColumnVector;
@@ -19,6 +21,8 @@ final class InsertsReader implements PartitionReader<ColumnarBatch> {
       return new InsertsReader(splits.createColumnarReader(task), table, width);
     }
   }
+
+  private static final UTF8String INSERT = UTF8String.fromString("+I");
 
   private final SplitReader changes;
   private final String table;
@@ -48,7 +52,7 @@ final class InsertsReader implements PartitionReader<ColumnarBatch> {
 
   private void requireInserts(ColumnVector types, int rows) {
     for (int row = 0; row < rows; row++) {
-      if (types.getUTF8String(row).getByte(1) != 'I') {
+      if (!INSERT.equals(types.getUTF8String(row))) {
         throw new LakeException.InvalidInput(
             "a commit updated or deleted rows of "
                 + table
@@ -61,6 +65,11 @@ final class InsertsReader implements PartitionReader<ColumnarBatch> {
   @Override
   public ColumnarBatch get() {
     return current;
+  }
+
+  @Override
+  public CustomTaskMetric[] currentMetricsValues() {
+    return changes.currentMetricsValues();
   }
 
   @Override

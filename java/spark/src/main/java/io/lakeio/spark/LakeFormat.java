@@ -4,6 +4,9 @@ import io.lakeio.LakeException;
 import java.util.Arrays;
 import java.util.Map;
 import java.util.Optional;
+import org.apache.spark.SparkException;
+import org.apache.spark.sql.internal.SQLConf;
+import org.apache.spark.sql.connector.catalog.Catalogs;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.analysis.NoSuchTableException;
 import org.apache.spark.sql.connector.catalog.CatalogPlugin;
@@ -39,18 +42,27 @@ public final class LakeFormat implements DataSourceRegister, SupportsCatalogOpti
     SparkSession spark = SparkSession.active();
     boolean qualified = parts.length > 1 && spark.conf().contains("spark.sql.catalog." + parts[0]);
     String name = qualified ? parts[0] : spark.catalog().currentCatalog();
-    CatalogPlugin plugin = spark.sessionState().catalogManager().catalog(name);
-    if (!(plugin instanceof LakeCatalog catalog)) {
-      throw notInACatalog();
-    }
+    LakeCatalog catalog = catalog(name);
     String[] namespace = Arrays.copyOfRange(parts, qualified ? 1 : 0, parts.length - 1);
     if (namespace.length == 0) {
       namespace =
           qualified
               ? catalog.defaultNamespace()
-              : spark.sessionState().catalogManager().currentNamespace();
+              : Expressions.column(spark.catalog().currentDatabase()).fieldNames();
     }
     return new Location(catalog, Identifier.of(namespace, parts[parts.length - 1]));
+  }
+
+  /** The session's own instance is behind classes that change, and holds only the same settings. */
+  private static LakeCatalog catalog(String name) {
+    try {
+      if (Catalogs.load(name, SQLConf.get()) instanceof LakeCatalog catalog) {
+        return catalog;
+      }
+      throw notInACatalog();
+    } catch (SparkException noSuchCatalog) {
+      throw notInACatalog();
+    }
   }
 
   private static LakeException notInACatalog() {

@@ -10,6 +10,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.Set;
+import org.apache.spark.sql.connector.metric.CustomMetric;
 import org.apache.spark.sql.connector.expressions.Expression;
 import org.apache.spark.sql.connector.expressions.Expressions;
 import org.apache.spark.sql.connector.expressions.NamedReference;
@@ -97,15 +98,24 @@ final class LakeScan
   @Override
   public synchronized String description() {
     if (selection == null) {
-      return table.name();
+      return pushedDown(latest, pushed);
     }
     return describe(selection, pushed) + (byBucket() ? ", Buckets: " + buckets() : "");
   }
 
   static String describe(Selection selection, List<Predicate> pushed) {
-    String text = "Snapshot: " + selection.span() + ", PushedFilters: " + pushed;
+    return "Snapshot: " + selection.span() + ", " + pushedDown(selection, pushed);
+  }
+
+  private static String pushedDown(Selection selection, List<Predicate> pushed) {
+    String text = "PushedFilters: " + pushed;
     OptionalLong limit = selection.limit();
     return limit.isPresent() ? text + ", PushedLimit: " + limit.getAsLong() : text;
+  }
+
+  @Override
+  public CustomMetric[] supportedCustomMetrics() {
+    return StoredBytes.declaration();
   }
 
   private record Estimate(OptionalLong sizeInBytes, OptionalLong numRows) implements Statistics {}

@@ -78,8 +78,15 @@ final class SharedLake implements AutoCloseable {
 
   private static void watch(Entry entry) {
     entry.watched = true;
-    CompletableFuture.delayedExecutor(IDLE_NANOS, TimeUnit.NANOSECONDS)
+    CompletableFuture.delayedExecutor(IDLE_NANOS, TimeUnit.NANOSECONDS, SharedLake::runApart)
         .execute(() -> closeUnused(other -> other == entry && hasTimedOut(entry)));
+  }
+
+  /** Closing can take as long as a compaction, which is too long for a shared pool. */
+  private static void runApart(Runnable work) {
+    Thread thread = new Thread(work, "lakeio-idle");
+    thread.setDaemon(true);
+    thread.start();
   }
 
   private static boolean hasTimedOut(Entry entry) {

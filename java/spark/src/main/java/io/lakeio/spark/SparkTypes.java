@@ -34,7 +34,7 @@ final class SparkTypes {
   static final DataType TIME_OF_DAY =
       DataTypes.createDayTimeIntervalType(DayTimeIntervalType.HOUR(), DayTimeIntervalType.SECOND());
 
-  private static final Pattern SIZED_TEXT = Pattern.compile("(var)?char\\((\\d{1,9})\\)");
+  private static final Pattern SIZED_TEXT = Pattern.compile("(var)?char\\(\\d{1,9}\\)");
 
   private SparkTypes() {}
 
@@ -93,12 +93,11 @@ final class SparkTypes {
   }
 
   private static DataType declaredText(Field field) {
-    Matcher sized = SIZED_TEXT.matcher(field.metadata().getOrDefault(DECLARED_TYPE, ""));
-    if (!sized.matches()) {
-      return DataTypes.StringType;
-    }
-    int length = Integer.parseInt(sized.group(2));
-    return sized.group(1) == null ? new CharType(length) : new VarcharType(length);
+    String declared = field.metadata().getOrDefault(DECLARED_TYPE, "");
+    // The constructors of these types differ between releases of Spark 4.
+    return SIZED_TEXT.matcher(declared).matches()
+        ? DataType.fromJson('"' + declared + '"')
+        : DataTypes.StringType;
   }
 
   /** Refuses, by the column's name, a type that the lake cannot hold. */
@@ -122,10 +121,12 @@ final class SparkTypes {
   }
 
   private static Field field(String name, String path, DataType type, boolean nullable) {
-    if (SIZED_TEXT.matcher(type.catalogString()).matches()) {
+    // The newest Sparks spell out even the default collation in SHOW CREATE TABLE.
+    String spelling = type.catalogString().replaceFirst("(?i) collate UTF8_BINARY$", "");
+    if (SIZED_TEXT.matcher(spelling).matches()) {
       return Field.of(name, Type.STRING)
           .withNullable(nullable)
-          .withMetadata(DECLARED_TYPE, type.catalogString());
+          .withMetadata(DECLARED_TYPE, spelling);
     }
     return Field.of(name, type(path, type)).withNullable(nullable);
   }

@@ -6,6 +6,8 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Supplier;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.apache.spark.sql.connector.metric.CustomTaskMetric;
 import org.apache.spark.TaskContext;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.connector.read.InputPartition;
@@ -36,7 +38,8 @@ final class SplitReader implements PartitionReader<ColumnarBatch> {
   }
 
   private final TaskContext task = TaskContext.get();
-  private final AtomicLong unreportedBytes = new AtomicLong();
+  private final AtomicLong bytes = new AtomicLong();
+  private final AtomicBoolean closed = new AtomicBoolean();
   private final SharedLake lake;
   private final BatchReader batches;
 
@@ -50,7 +53,7 @@ final class SplitReader implements PartitionReader<ColumnarBatch> {
   }
 
   private BatchStream open(Split split) {
-    unreportedBytes.addAndGet(split.bytes());
+    bytes.addAndGet(split.bytes());
     return lake.get().read(split.text(), 0);
   }
 
@@ -65,13 +68,18 @@ final class SplitReader implements PartitionReader<ColumnarBatch> {
   }
 
   @Override
+  public CustomTaskMetric[] currentMetricsValues() {
+    return StoredBytes.of(bytes.get());
+  }
+
+  @Override
   public void close() {
     try (lake) {
       batches.close();
     }
-    // Until now Spark overwrites the task's input size with Hadoop's count, which is 0.
-    if (task != null) {
-      task.taskMetrics().inputMetrics().incBytesRead(unreportedBytes.getAndSet(0));
+    // Spark overwrites the task's input size with Hadoop's count of 0, up to 4.1 only until now.
+    if (task != null && !closed.getAndSet(true)) {
+      task.taskMetrics().inputMetrics().incBytesRead(bytes.get());
     }
   }
 }

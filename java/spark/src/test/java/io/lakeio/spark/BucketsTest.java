@@ -47,10 +47,12 @@ class BucketsTest extends SparkFixture {
     create("one", keyed(5), "range(950, 951)");
     assertJoin(JOIN, false, "100|189900");
     assertJoin("SELECT count(*), count(one.v) FROM a FULL JOIN one USING (id)", false, "1000|1");
+    assertJoin("SELECT count(*) FROM a JOIN b ON a.id = b.id JOIN one ON a.id = one.id", false, "1");
+    // Spark 3.5 loses track of buckets at an alias.
     assertJoin(
-        "SELECT count(*) FROM (SELECT id AS k FROM a) JOIN b ON k = b.id JOIN one ON k = one.id",
-        false,
-        "1");
+        "SELECT count(*) FROM (SELECT id AS k FROM a) JOIN b ON k = b.id",
+        spark.version().startsWith("3."),
+        "100");
     assertJoin("SELECT count(*) FROM a WHERE id IN (SELECT id FROM b WHERE v < 910)", false, "10");
     assertJoin("SELECT count(*) FROM a JOIN b ON a.id = b.v", true, "100");
   }

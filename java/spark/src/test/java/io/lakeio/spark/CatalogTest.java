@@ -3,6 +3,7 @@ package io.lakeio.spark;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
+import io.lakeio.Alteration;
 import io.lakeio.Table;
 import io.lakeio.TableDefinition;
 import java.util.List;
@@ -113,11 +114,20 @@ class CatalogTest extends SparkFixture {
     assertThat(rows("SELECT to_json(struct(*)) FROM t"))
         .containsExactly("{\"id\":1,\"s\":{\"first\":3},\"l\":[{\"x\":5}],\"v\":\"ab\",\"n\":2}");
 
-    assertRefused("INSERT INTO t (id, v) VALUES (2, 'abcd')", "3");
+    assertRefused("INSERT INTO t VALUES (NULL, 2, NULL, NULL, 'abcd', 0)", "length limitation: 3");
     assertRefused("ALTER TABLE t DROP COLUMN id", "key");
     assertRefused("ALTER TABLE t ALTER COLUMN n TYPE STRING", "string");
     assertRefused("ALTER TABLE t ADD COLUMN `s.d` INT", "dot");
     sql("ALTER TABLE t DROP COLUMN IF EXISTS absent");
+  }
+
+  @Test
+  void aCharIsPaddedWhoeverWroteIt() {
+    sql("CREATE TABLE t (code STRING)");
+    sql("INSERT INTO t VALUES ('a'), ('a '), ('b')");
+    Alteration asChar = Alteration.setMetadata("code", Map.of(SparkTypes.DECLARED_TYPE, "char(3)"));
+    lake.table("t").alter(List.of(asChar));
+    assertThat(rows("SELECT code FROM t WHERE code = 'a'")).containsExactly("a  ", "a  ");
   }
 
   @Test

@@ -23,7 +23,12 @@ class ScanTest extends SparkFixture {
     @Override
     public void onTaskEnd(SparkListenerTaskEnd task) {
       rows.addAndGet(task.taskMetrics().inputMetrics().recordsRead());
-      bytes.addAndGet(task.taskMetrics().inputMetrics().bytesRead());
+      for (var each = task.taskInfo().accumulables().iterator(); each.hasNext(); ) {
+        var metric = each.next();
+        if (metric.name().contains(new StoredBytes().description())) {
+          bytes.addAndGet((Long) metric.update().get());
+        }
+      }
     }
   }
 
@@ -101,6 +106,7 @@ class ScanTest extends SparkFixture {
   @Test
   void statisticsFollowFiltersAndColumns() {
     createFacts();
+    spark.conf().set("spark.sql.cbo.planStats.enabled", true);
     var all = spark.table("facts").queryExecution().optimizedPlan().stats();
     var part = spark.sql("SELECT id FROM facts WHERE day = 1").queryExecution().optimizedPlan();
     assertThat(all.rowCount().get().intValue()).isEqualTo(1000);

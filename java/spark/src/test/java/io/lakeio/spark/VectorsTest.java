@@ -148,12 +148,19 @@ class VectorsTest extends SparkFixture {
 
   @Test
   void queriesThatStopEarlyLeaveNothingOpen() throws Exception {
+    long handles = LibraryInfo.get().handles();
     sql("CREATE TABLE t AS SELECT id, string(id) AS s FROM range(50000)");
     assertThat(spark.table("t").where("hash(s) % 2 = 0").takeAsList(3)).hasSize(3);
     assertRefused("SELECT if(id = 20000, raise_error('enough'), s) FROM t", "enough");
 
     // The script's feeder thread is still reading when the task ends.
     assertThat(rows("SELECT TRANSFORM(s) USING 'cat' AS (line) FROM t LIMIT 2")).hasSize(2);
-    System.gc();
+    await(
+        "the feeder's batch is freed",
+        () -> {
+          System.gc();
+          SharedLake.closeUnused();
+          return LibraryInfo.get().handles() <= handles;
+        });
   }
 }
