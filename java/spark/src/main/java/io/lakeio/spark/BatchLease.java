@@ -7,9 +7,9 @@ import java.lang.ref.Cleaner;
  * Decides when the memory under a batch's vectors may go, so that none ever reads freed memory.
  *
  * <p>Spark can end a task on one thread while another, such as the feeder of a script or a Python
- * worker, still reads. So every read calls {@link #check} first, and keeps the lease reachable until
- * it is done. If only the ending thread has ever read, no read is under way, and the memory goes at
- * once. Otherwise it goes when the lease is unreachable. Either way later reads fail.
+ * worker, still reads. So every read calls {@link #check} first, and keeps the lease reachable
+ * until it is done. If only the ending thread has ever read, no read is under way, and the memory
+ * goes at once. Otherwise it goes when the lease is unreachable. Either way later reads fail.
  */
 final class BatchLease {
   private static final Cleaner CLEANER = Cleaner.create();

@@ -16,8 +16,8 @@ import org.apache.spark.sql.vectorized.ColumnarBatch;
  * Gives Spark the batches of some streams, which it opens one after another. A batch is valid until
  * the next call of {@link #next} or {@link #close}.
  *
- * <p>Another thread may close the reader while one waits in {@link #next}, so the lock is never held
- * while a stream is opened or read.
+ * <p>Another thread may close the reader while one waits in {@link #next}, so the lock is never
+ * held while a stream is opened or read.
  */
 final class BatchReader implements PartitionReader<ColumnarBatch> {
   private final Iterator<Supplier<BatchStream>> streams;

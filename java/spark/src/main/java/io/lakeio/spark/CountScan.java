@@ -4,11 +4,11 @@ import io.lakeio.Split;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
-import org.apache.spark.sql.connector.metric.CustomMetric;
-import org.apache.spark.sql.connector.metric.CustomTaskMetric;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
 import org.apache.spark.sql.connector.expressions.filter.Predicate;
+import org.apache.spark.sql.connector.metric.CustomMetric;
+import org.apache.spark.sql.connector.metric.CustomTaskMetric;
 import org.apache.spark.sql.connector.read.Batch;
 import org.apache.spark.sql.connector.read.InputPartition;
 import org.apache.spark.sql.connector.read.PartitionReader;
@@ -60,7 +60,8 @@ record CountScan(Selection selection, List<Predicate> pushed, int width, ReadOpt
     }
     // There is always this part, since the sum of no counts would be NULL.
     List<Part> parts = new ArrayList<>();
-    parts.add(new Part(splits.stream().filter(Split::exact).mapToLong(Split::rows).sum(), List.of()));
+    parts.add(
+        new Part(splits.stream().filter(Split::exact).mapToLong(Split::rows).sum(), List.of()));
     tasks.pack(inexact(splits), target).forEach(task -> parts.add(new Part(0, task.splits())));
     return parts.toArray(InputPartition[]::new);
   }
@@ -110,13 +111,13 @@ record CountScan(Selection selection, List<Predicate> pushed, int width, ReadOpt
       return new GenericInternalRow(row);
     }
 
-  @Override
-  public CustomTaskMetric[] currentMetricsValues() {
-    return batches.currentMetricsValues();
-  }
+    @Override
+    public CustomTaskMetric[] currentMetricsValues() {
+      return batches.currentMetricsValues();
+    }
 
-  @Override
-  public void close() {
+    @Override
+    public void close() {
       batches.close();
     }
   }

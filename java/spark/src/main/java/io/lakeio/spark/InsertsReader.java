@@ -3,11 +3,11 @@ package io.lakeio.spark;
 import io.lakeio.LakeException;
 import java.util.Arrays;
 import org.apache.spark.sql.connector.metric.CustomTaskMetric;
-import org.apache.spark.unsafe.types.UTF8String;
 import org.apache.spark.sql.connector.read.InputPartition;
 import org.apache.spark.sql.connector.read.PartitionReader;
 import org.apache.spark.sql.vectorized.ColumnVector;
 import org.apache.spark.sql.vectorized.ColumnarBatch;
+import org.apache.spark.unsafe.types.UTF8String;
 
 /**
  * Reads for a stream that can only append, and fails at the first change that is not an insert.

@@ -24,8 +24,8 @@ import org.apache.spark.unsafe.types.UTF8String;
  * A column that Spark reads straight from its Arrow buffers.
  *
  * <p>No native address leaves this class, and every access to one is under the {@link BatchLease}.
- * A UTF8String is a bare pointer that an operator could keep, so strings point into one heap copy of
- * the column's text, made when the first is asked for and never reused.
+ * A UTF8String is a bare pointer that an operator could keep, so strings point into one heap copy
+ * of the column's text, made when the first is asked for and never reused.
  *
  * <p>One final class serves all types, which lets the calls in Spark's generated code be inlined.
  */

@@ -139,7 +139,9 @@ final class TableDefinitions {
       case "bucket" -> Expressions.bucket(field.parameter(), column);
       default ->
           Expressions.apply(
-              field.transform(), Expressions.literal(field.parameter()), Expressions.column(column));
+              field.transform(),
+              Expressions.literal(field.parameter()),
+              Expressions.column(column));
     };
   }
 

@@ -24,7 +24,13 @@ class BucketsTest extends SparkFixture {
   }
 
   private void create(String name, String properties, String ids) {
-    sql("CREATE TABLE " + name + " TBLPROPERTIES (" + properties + ") AS SELECT id, id AS v FROM " + ids);
+    sql(
+        "CREATE TABLE "
+            + name
+            + " TBLPROPERTIES ("
+            + properties
+            + ") AS SELECT id, id AS v FROM "
+            + ids);
   }
 
   private static String keyed(int buckets) {
@@ -36,7 +42,9 @@ class BucketsTest extends SparkFixture {
   }
 
   private void assertJoin(String query, boolean shuffled, String answer) {
-    assertThat(plan(query).contains("Exchange hashpartitioning")).as(plan(query)).isEqualTo(shuffled);
+    assertThat(plan(query).contains("Exchange hashpartitioning"))
+        .as(plan(query))
+        .isEqualTo(shuffled);
     assertThat(rows(query)).containsExactly(answer);
   }
 
@@ -47,7 +55,8 @@ class BucketsTest extends SparkFixture {
     create("one", keyed(5), "range(950, 951)");
     assertJoin(JOIN, false, "100|189900");
     assertJoin("SELECT count(*), count(one.v) FROM a FULL JOIN one USING (id)", false, "1000|1");
-    assertJoin("SELECT count(*) FROM a JOIN b ON a.id = b.id JOIN one ON a.id = one.id", false, "1");
+    assertJoin(
+        "SELECT count(*) FROM a JOIN b ON a.id = b.id JOIN one ON a.id = one.id", false, "1");
     // Spark 3.5 loses track of buckets at an alias.
     assertJoin(
         "SELECT count(*) FROM (SELECT id AS k FROM a) JOIN b ON k = b.id",
@@ -106,10 +115,12 @@ class BucketsTest extends SparkFixture {
     Path file = Path.of(System.getProperty("lakeio.root"), "testdata", "bucket-hash.json");
     List<String> calls = new ArrayList<>();
     List<String> buckets = new ArrayList<>();
-    for (Row vector : spark.read().option("multiLine", true).json(file.toString()).collectAsList()) {
+    for (Row vector :
+        spark.read().option("multiLine", true).json(file.toString()).collectAsList()) {
       List<Row> key = vector.getList(vector.fieldIndex("key"));
       if (key.size() > 1 || !key.get(0).isNullAt(1)) {
-        List<String> values = key.stream().map(v -> literal(v.getString(0), v.getString(1))).toList();
+        List<String> values =
+            key.stream().map(v -> literal(v.getString(0), v.getString(1))).toList();
         // A second count of buckets tests all but one bit of the hash.
         for (long count : List.of(vector.<Long>getAs("buckets"), (long) Integer.MAX_VALUE)) {
           calls.add("lake.system.bucket(" + count + ", " + String.join(", ", values) + ")");
@@ -129,7 +140,9 @@ class BucketsTest extends SparkFixture {
     if (type.startsWith("time")) {
       long ticks = Long.parseLong(value);
       long micros =
-          type.endsWith("(ms)") ? ticks * 1000 : type.endsWith("(ns)") ? Math.floorDiv(ticks, 1000) : ticks;
+          type.endsWith("(ms)")
+              ? ticks * 1000
+              : type.endsWith("(ns)") ? Math.floorDiv(ticks, 1000) : ticks;
       return type.startsWith("timestamp")
           ? "timestamp_micros(" + micros + ")"
           : "cast(" + micros + " / 1000000.0 AS INTERVAL HOUR TO SECOND)";

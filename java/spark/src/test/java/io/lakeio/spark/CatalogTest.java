@@ -183,8 +183,15 @@ class CatalogTest extends SparkFixture {
 
   @Test
   void secretsStayOutOfPlansAndErrors() {
-    addCatalog("keyed", Map.of("warehouse", warehouse(), "s3.secret-access-key", "hunter2",
-        "s3.access-key-id", "someone"));
+    addCatalog(
+        "keyed",
+        Map.of(
+            "warehouse",
+            warehouse(),
+            "s3.secret-access-key",
+            "hunter2",
+            "s3.access-key-id",
+            "someone"));
     sql("CREATE TABLE keyed.default.t (a INT)");
     for (String statement :
         List.of("EXPLAIN EXTENDED SELECT * FROM", "DESCRIBE EXTENDED", "SHOW CREATE TABLE")) {

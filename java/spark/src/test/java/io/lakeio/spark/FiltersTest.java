@@ -41,7 +41,8 @@ class FiltersTest extends SparkFixture {
           new Column("f", "0.1F", "float('-0')", "0F", "float('NaN')", "float('-inf')", "1e-45F"),
           new Column("d", "0.1D", "double('-0')", "0D", "double('NaN')", "double('inf')", "1e308"),
           new Column("money", "-1.50", "0.01", "9.99"),
-          new Column("`a.b`", "''", "'a'", "'a%'", "'a_!'", "'A\\\\'", "'é'", "'\\uFFFD'", "'😀\\n'"),
+          new Column(
+              "`a.b`", "''", "'a'", "'a%'", "'a_!'", "'A\\\\'", "'é'", "'\\uFFFD'", "'😀\\n'"),
           new Column("bytes", "X''", "X'00'", "X'7F'", "X'80FF'"),
           new Column("day", "date'0001-01-01'", "date'1582-10-10'", "date'9999-12-31'"),
           new Column("at", "timestamp'1500-01-01'", "timestamp'1969-12-31 23:59:59.999999'"),
@@ -73,7 +74,8 @@ class FiltersTest extends SparkFixture {
 
   /** Translates a condition as it is after Spark has folded its constants. */
   private Optional<Filter> translate(String condition) {
-    LogicalPlan plan = spark.sql("SELECT " + condition + " FROM t").queryExecution().optimizedPlan();
+    LogicalPlan plan =
+        spark.sql("SELECT " + condition + " FROM t").queryExecution().optimizedPlan();
     Expression folded = plan.expressions().head().children().head();
     var pushed = new V2ExpressionBuilder(folded, true).build();
     return pushed.isEmpty() ? Optional.empty() : Filters.toLake((Predicate) pushed.get(), fields);
@@ -98,7 +100,12 @@ class FiltersTest extends SparkFixture {
   private static String condition(Random random, int depth) {
     if (depth > 0 && random.nextBoolean()) {
       String link = random.nextBoolean() ? " AND " : " OR ";
-      return "(" + condition(random, depth - 1) + link + "NOT " + condition(random, depth - 1) + ")";
+      return "("
+          + condition(random, depth - 1)
+          + link
+          + "NOT "
+          + condition(random, depth - 1)
+          + ")";
     }
     Column column = COLUMNS.get(random.nextInt(COLUMNS.size()));
     List<String> operators = List.of(" = ", " <> ", " < ", " <= ", " > ", " >= ", " <=> ");
@@ -121,7 +128,8 @@ class FiltersTest extends SparkFixture {
 
   @Test
   void patternsMembersAndLongListsDoToo() {
-    String numbers = IntStream.range(0, 300).mapToObj(i -> i + "L").collect(Collectors.joining(","));
+    String numbers =
+        IntStream.range(0, 300).mapToObj(i -> i + "L").collect(Collectors.joining(","));
     assertExact(
         List.of(
             "startswith(`a.b`, 'a%')",
@@ -134,7 +142,8 @@ class FiltersTest extends SparkFixture {
             "s.d <=> d",
             "d IN (0D, double('NaN'), 1D, 2D, 3D, 4D, 5D, 6D, 7D, 8D, 9D, 10D)",
             "big IN (" + numbers + ")",
-            "big = " + numbers.substring(0, 400).replaceAll(",[^,]*$", "").replace(",", " OR big = ")));
+            "big = "
+                + numbers.substring(0, 400).replaceAll(",[^,]*$", "").replace(",", " OR big = ")));
   }
 
   @Test

@@ -36,7 +36,8 @@ class HistoryTest extends SparkFixture {
     assertThat(rows("SELECT a.v, b.v FROM t VERSION AS OF 1 a JOIN t b USING (id)"))
         .containsExactly("a|c");
 
-    assertThat(read("t", "scan.snapshot-id", "1")).containsExactlyInAnyOrder("1|a|null", "2|b|null");
+    assertThat(read("t", "scan.snapshot-id", "1"))
+        .containsExactlyInAnyOrder("1|a|null", "2|b|null");
     assertRefused("SELECT * FROM t VERSION AS OF 9", "NotFound");
     assertRefused("SELECT * FROM t VERSION AS OF 'absent'", "absent");
     assertFails(() -> read("t", "startingVersion", "1"), "no option startingversion");

@@ -64,7 +64,9 @@ class ScanTest extends SparkFixture {
     createFacts();
     assertThat(plan("SELECT text FROM facts")).contains("ColumnarToRow").doesNotContain("day#");
     assertThat(measure("SELECT id FROM facts WHERE text = '77'", "77").rows).hasValue(1);
-    assertThat(measure("SELECT sum(1 + 0 * id) FROM (SELECT * FROM facts WHERE day = 3 LIMIT 2)", "2").rows)
+    assertThat(
+            measure("SELECT sum(1 + 0 * id) FROM (SELECT * FROM facts WHERE day = 3 LIMIT 2)", "2")
+                .rows)
         .hasValue(2);
     assertThat(rows("SELECT id FROM facts WHERE id % 500 = 499 LIMIT 2")).hasSize(2);
     assertThat(rows("SELECT id FROM facts ORDER BY id DESC LIMIT 1")).containsExactly("999");
@@ -119,7 +121,8 @@ class ScanTest extends SparkFixture {
     createFacts();
     assertThat(tasks(spark.table("facts"))).isBetween(2, 3);
 
-    sql("CREATE TABLE t (id BIGINT, v STRING) TBLPROPERTIES ('primary-key' = 'id', 'bucket' = '1')");
+    sql(
+        "CREATE TABLE t (id BIGINT, v STRING) TBLPROPERTIES ('primary-key' = 'id', 'bucket' = '1')");
     sql("INSERT INTO t SELECT id, md5(string(id)) FROM range(80000)");
     sql("INSERT INTO t SELECT id, 'new' FROM range(0, 80000, 8)");
     Dataset<Row> cut = spark.read().option("split-size", "512 KiB").table("t");
