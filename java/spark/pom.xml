@@ -164,6 +164,12 @@
         </exclusion>
       </exclusions>
     </dependency>
+    <dependency>
+      <groupId>org.postgresql</groupId>
+      <artifactId>postgresql</artifactId>
+      <version>42.7.8</version>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 
   <build>
@@ -238,6 +244,21 @@
       </plugin>
       <plugin>
         <artifactId>maven-failsafe-plugin</artifactId>
+        <configuration>
+          <!-- The driver and the workers of a cluster run in the test's process. -->
+          <argLine>${argLine} @${project.basedir}/src/test/jvm.options</argLine>
+          <useManifestOnlyJar>false</useManifestOnlyJar>
+          <additionalClasspathElements>
+            <element>${env.LAKEIO_SPARK_HOME}/jars/*</element>
+          </additionalClasspathElements>
+          <classpathDependencyScopeExclude>compile</classpathDependencyScopeExclude>
+          <environmentVariables>
+            <SPARK_HOME>${env.LAKEIO_SPARK_HOME}</SPARK_HOME>
+            <SPARK_SCALA_VERSION>${scala.binary}</SPARK_SCALA_VERSION>
+            <SPARK_LOCAL_IP>127.0.0.1</SPARK_LOCAL_IP>
+            <AWS_EC2_METADATA_DISABLED>true</AWS_EC2_METADATA_DISABLED>
+          </environmentVariables>
+        </configuration>
         <executions>
           <execution>
             <goals>

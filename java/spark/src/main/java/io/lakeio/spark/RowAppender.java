@@ -1,8 +1,12 @@
 package io.lakeio.spark;
 
 import io.lakeio.ColumnBuilder;
+import io.lakeio.LakeException;
 import io.lakeio.Type;
+import java.time.Duration;
+import java.time.temporal.ChronoUnit;
 import java.util.Arrays;
+import java.util.concurrent.TimeUnit;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 import org.apache.spark.sql.catalyst.InternalRow;
@@ -28,6 +32,8 @@ final class RowAppender {
   /** The unsafe format keeps a decimal of up to this many digits in its slot. */
   private static final int COMPACT_DIGITS = 18;
 
+  private static final long MICROS_PER_DAY = TimeUnit.DAYS.toMicros(1);
+
   private final int[] ordinals;
   private final Appender[] columns;
 
@@ -40,7 +46,7 @@ final class RowAppender {
   RowAppender(IntFunction<ColumnBuilder> builders, int[] ordinals) {
     this.ordinals = ordinals.clone();
     this.columns = new Appender[ordinals.length];
-    Arrays.setAll(columns, i -> new Appender(builders.apply(i)));
+    Arrays.setAll(columns, i -> new Appender(builders.apply(i), ""));
   }
 
   /** Appends one value to each builder. The caller ends the row. */
@@ -61,6 +67,7 @@ final class RowAppender {
   /** Appends the values of one column, or of one part of a nested column. */
   private static final class Appender {
     private final ColumnBuilder out;
+    private final String path;
     private final Type type;
     private final Type.Kind kind;
     private final Appender[] children;
@@ -72,12 +79,13 @@ final class RowAppender {
 
     private byte[] scratch = new byte[0];
 
-    Appender(ColumnBuilder out) {
+    Appender(ColumnBuilder out, String prefix) {
       this.out = out;
+      path = prefix + out.field().name();
       type = out.field().type();
       kind = type.kind();
       children = new Appender[type.children().size()];
-      Arrays.setAll(children, i -> new Appender(out.child(i)));
+      Arrays.setAll(children, i -> new Appender(out.child(i), path + "."));
       struct = new UnsafeRow(children.length);
     }
 
@@ -162,9 +170,11 @@ final class RowAppender {
           out.appendInt(from.getInt(at));
           break;
         case INT64:
-        case TIME:
         case TIMESTAMP:
           out.appendLong(from.getLong(at));
+          break;
+        case TIME:
+          appendTime(from.getLong(at));
           break;
         case FLOAT:
           out.appendFloat(from.getFloat(at));
@@ -198,6 +208,16 @@ final class RowAppender {
           out.endNested();
           break;
       }
+    }
+
+    /** Spark holds a time of day as an interval, which can be longer than a day, or negative. */
+    private void appendTime(long micros) {
+      if (micros < 0 || micros >= MICROS_PER_DAY) {
+        throw new LakeException.InvalidInput(
+            "column \"%s\" holds times of day, and %s is not between 0 and 24 hours"
+                .formatted(path, Duration.of(micros, ChronoUnit.MICROS)));
+      }
+      out.appendLong(micros);
     }
 
     private void appendDecimal(Decimal value) {

@@ -1,10 +1,10 @@
 package io.lakeio.spark;
 
-import java.util.List;
-import org.apache.spark.TaskContext;
 import io.lakeio.Change;
 import io.lakeio.Table;
 import io.lakeio.Writer;
+import java.util.List;
+import org.apache.spark.TaskContext;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.connector.write.DataWriter;
 
