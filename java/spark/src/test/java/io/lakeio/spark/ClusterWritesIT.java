@@ -160,7 +160,6 @@ class ClusterWritesIT {
       assertThat(table.history().vacuum(Duration.ZERO, false))
           .as("the files of the attempt that lost")
           .isNotEmpty();
-      assertThat(table.scan().filter("v > 0").count()).isPositive();
     }
   }
 

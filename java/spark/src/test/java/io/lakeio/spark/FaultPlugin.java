@@ -45,7 +45,7 @@ public final class FaultPlugin implements SparkPlugin, ExecutorPlugin {
     TaskMetrics metrics = task.taskMetrics();
     metrics.mergeShuffleReadMetrics();
     long rows = metrics.inputMetrics().recordsRead() + metrics.shuffleReadMetrics().recordsRead();
-    if (rows == 0 || metrics.shuffleWriteMetrics().recordsWritten() > 0) {
+    if (task.isInterrupted() || rows == 0 || metrics.shuffleWriteMetrics().recordsWritten() > 0) {
       return;
     }
     try {
