@@ -98,6 +98,11 @@ class FlinkDialect(Dialect):
             return f"TIME({DIGITS[kind.unit]})"
         return f"BINARY({kind.byte_width})" if types.is_fixed_size_binary(kind) else "BYTES"
 
+    def untyped(self, value, kind):
+        text = super().untyped(value, kind)
+        # Flink's planner would fold a constant into a decimal, which has no NaN or infinity.
+        return f"CASE WHEN RAND() < 2 THEN {text} END" if isinstance(value, float) else text
+
     def nested(self, constructor, parts):
         if constructor == self.STRUCT:
             return f"ROW({', '.join(parts)})"

@@ -122,7 +122,14 @@ def row(name, author, variant):
 
 def spelt(rows):
     """As text NaN equals itself, and a decimal shows its scale."""
-    return pformat(sorted(rows, key=lambda row: row["name"]), sort_dicts=True)
+    return {(row["name"], column): pformat(value) for row in rows for column, value in row.items()}
+
+
+def check_all_read(engines, expected, when):
+    for reader, engine in engines.items():
+        rows = engine.read()
+        assert spelt(rows) == spelt(expected.values()), f"{reader} {when}"
+        assert len(rows) == len(expected), f"{reader} {when}"
 
 
 @pytest.fixture
@@ -158,8 +165,7 @@ def test_three_engines_agree(engines):
         if deleted:
             engines[author].delete(deleted)
             del expected[deleted]
-        for reader, engine in engines.items():
-            assert spelt(engine.read()) == spelt(expected.values()), f"{reader} after turn {turn}"
+        check_all_read(engines, expected, f"after turn {turn}")
 
     # A filter on the key finds its row, and each session shows the instant on its own clock.
     for name, wall_clock in {"flink": "2026-01-01 05:45", "spark": "2025-12-31 16:00"}.items():
@@ -172,5 +178,4 @@ def test_three_engines_agree(engines):
         assert [tuple(values) for values in found] == [("flink", wall_clock)]
 
     engines["python"].table.compact(full=True)
-    for reader, engine in engines.items():
-        assert spelt(engine.read()) == spelt(expected.values()), f"{reader} after compaction"
+    check_all_read(engines, expected, "after compaction")
