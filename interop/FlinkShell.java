@@ -13,7 +13,6 @@ import org.apache.flink.shaded.jackson2.com.fasterxml.jackson.databind.ObjectMap
 import org.apache.flink.table.api.EnvironmentSettings;
 import org.apache.flink.table.api.TableEnvironment;
 import org.apache.flink.types.Row;
-import org.apache.flink.util.CloseableIterator;
 
 /**
  * Runs each line of its input as a batch SQL statement, in the time zone of its argument, and
@@ -40,8 +39,8 @@ public final class FlinkShell {
     var statements = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
     for (String sql = statements.readLine(); sql != null; sql = statements.readLine()) {
       List<Object> rows = new ArrayList<>();
-      try (CloseableIterator<Row> result = flink.executeSql(sql).collect()) {
-        result.forEachRemaining(row -> rows.add(plain(row)));
+      try {
+        flink.executeSql(sql).collect().forEachRemaining(row -> rows.add(plain(row)));
       } catch (Exception e) {
         e.printStackTrace();
         System.exit(1);
