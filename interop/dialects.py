@@ -100,8 +100,6 @@ class FlinkDialect(Dialect):
 
     def untyped(self, value, kind):
         text = super().untyped(value, kind)
-        if isinstance(value, time):
-            return f"TIME '{value.isoformat('milliseconds')}'"  # a cast of text drops the fraction
         # Flink's planner would fold a constant into a decimal, which has no NaN or infinity.
         return f"CASE WHEN RAND() < 2 THEN {text} END" if isinstance(value, float) else text
 

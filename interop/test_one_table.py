@@ -117,6 +117,9 @@ TURNS = [
 
 def row(name, author, variant):
     values = {column: (*values, None)[variant] for column, (_, *values) in COLUMNS.items()}
+    if author == "flink" and values["alarm"]:
+        # Flink's planner casts a time to whole seconds before any sink sees it.
+        values["alarm"] = values["alarm"].replace(microsecond=0)
     return {"name": name, "since": KEYS[name], "author": author} | values
 
 
