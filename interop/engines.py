@@ -96,6 +96,7 @@ class Spark(SqlEngine):
         settings = {
             "spark.master": "local[2]",
             "spark.ui.enabled": "false",
+            "spark.ui.showConsoleProgress": "false",
             "spark.sql.shuffle.partitions": "3",
             "spark.sql.session.timeZone": session_zone,
             "spark.sql.warehouse.dir": str(warehouse.parent / "spark"),

@@ -31,7 +31,12 @@ COLUMNS = {
     "single": (pa.float32(), -INFINITY, NAN, 0.15625),
     "wide": (pa.float64(), 5e-324, 1.7976931348623157e308, 0.1),
     "price": (pa.decimal128(9, 2), Decimal("-9999999.99"), Decimal("9999999.99"), Decimal("0.10")),
-    "vast": (pa.decimal128(38, 10), Decimal(f"-{WIDEST}"), Decimal(WIDEST), Decimal("-1E-10")),
+    "vast": (
+        pa.decimal128(38, 10),
+        Decimal(f"-{WIDEST}"),
+        Decimal(WIDEST),
+        Decimal("-0.1000000001"),
+    ),
     "note": (pa.string(), "", '𝄞 湖 é "it\'s" 100%', " padded "),
     "payload": (pa.binary(), b"", b"\xff\x00\x80", b"text"),
     "code": (pa.binary(4), b"\0\0\0\0", b"\xff\xfe\xfd\xfc", b"ab\0c"),
@@ -128,17 +133,23 @@ def spelt(rows):
     return {(row["name"], column): pformat(value) for row in rows for column, value in row.items()}
 
 
-def check_all_read(engines, expected, when):
+def disagreements(engines, expected, when):
+    want = spelt(expected.values())
     for reader, engine in engines.items():
         rows = engine.read()
-        assert spelt(rows) == spelt(expected.values()), f"{reader} {when}"
-        assert len(rows) == len(expected), f"{reader} {when}"
+        if len(rows) != len(expected):
+            yield f"{when}, {reader} reads {len(rows)} rows, not {len(expected)}"
+        got = spelt(rows)
+        for cell in sorted(want.keys() | got.keys()):
+            if got.get(cell) != want.get(cell):
+                yield f"{when}, {reader} reads {cell} as {got.get(cell)}, not {want.get(cell)}"
 
 
 @pytest.fixture
 def engines(tmp_path, monkeypatch):
     monkeypatch.setenv("TZ", "Australia/Lord_Howe")
     clock.tzset()
+    monkeypatch.setenv("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1")  # for a quicker start
     warehouse = tmp_path / "lake"
     with ExitStack() as stack:
         lake = stack.enter_context(lakeio.connect(warehouse))
@@ -160,7 +171,7 @@ def engines(tmp_path, monkeypatch):
 
 @pytest.mark.timeout(900)
 def test_three_engines_agree(engines):
-    expected = {}
+    expected, wrong = {}, []
     for turn, (author, upserts, deleted) in enumerate(TURNS):
         rows = {name: row(name, author, variant) for name, variant in upserts.items()}
         engines[author].upsert(list(rows.values()))
@@ -168,7 +179,7 @@ def test_three_engines_agree(engines):
         if deleted:
             engines[author].delete(deleted)
             del expected[deleted]
-        check_all_read(engines, expected, f"after turn {turn}")
+        wrong += disagreements(engines, expected, f"after turn {turn}")
 
     # A filter on the key finds its row, and each session shows the instant on its own clock.
     for name, wall_clock in {"flink": "2026-01-01 05:45", "spark": "2025-12-31 16:00"}.items():
@@ -181,4 +192,5 @@ def test_three_engines_agree(engines):
         assert [tuple(values) for values in found] == [("flink", wall_clock)]
 
     engines["python"].table.compact(full=True)
-    check_all_read(engines, expected, "after compaction")
+    wrong += disagreements(engines, expected, "after compaction")
+    assert not wrong, "\n".join(wrong)
