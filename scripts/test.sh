@@ -103,9 +103,10 @@ test_interop() {
 }
 
 test_old_flink() {
-  step "Java tests on Flink $OLD_FLINK_VERSION"
+  install_flink "$OLD_FLINK_VERSION" "$BUILD/old-flink"
   # The product's classes stay as they were built, which is how users of the old Flink get them.
-  maven "-Dflink.version=$OLD_FLINK_VERSION" -Dmaven.main.skip --projects core,flink test
+  verify_modules "Flink $OLD_FLINK_VERSION" --projects core,flink \
+    "-Dflink.version=$OLD_FLINK_VERSION" -Dmaven.main.skip
 }
 
 run_tests() {

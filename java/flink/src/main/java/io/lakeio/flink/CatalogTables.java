@@ -4,69 +4,142 @@ import static io.lakeio.flink.TablesOnlyCatalog.unsupported;
 import static java.util.stream.Collectors.toList;
 
 import io.lakeio.Field;
+import io.lakeio.PartitionField;
 import io.lakeio.TableDefinition;
+import io.lakeio.TableInfo;
+import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
-import org.apache.flink.table.api.DataTypes;
+import java.util.TreeMap;
+import java.util.regex.MatchResult;
+import java.util.regex.Pattern;
 import org.apache.flink.table.api.Schema;
+import org.apache.flink.table.api.ValidationException;
 import org.apache.flink.table.catalog.CatalogBaseTable;
 import org.apache.flink.table.catalog.CatalogTable;
 import org.apache.flink.table.catalog.Column;
 import org.apache.flink.table.catalog.ResolvedCatalogTable;
 import org.apache.flink.table.catalog.ResolvedSchema;
 import org.apache.flink.table.catalog.UniqueConstraint;
-import org.apache.flink.table.types.logical.LogicalType;
+import org.apache.flink.table.factories.FactoryUtil;
 
 /** Converts table definitions between Flink and the lake. */
 final class CatalogTables {
+  /** Flink has no notation for a transform, such as day(ts), so this option lists the terms. */
+  static final String PARTITION_BY = "partition-by";
+
+  /** Text up to a comma that is not inside parentheses. */
+  private static final Pattern TERM = Pattern.compile("(?:\\([^()]*+\\)|[^,])++");
+
   private CatalogTables() {}
 
-  static TableDefinition toLake(CatalogBaseTable base) {
-    if (!(base instanceof ResolvedCatalogTable)) {
-      throw unsupported("CREATE " + base.getTableKind().name().replace('_', ' '));
+  static ResolvedCatalogTable requireTable(CatalogBaseTable table) {
+    if (!(table instanceof ResolvedCatalogTable)) {
+      throw unsupported("CREATE " + table.getTableKind().name().replace('_', ' '));
     }
-    ResolvedCatalogTable table = (ResolvedCatalogTable) base;
-    ResolvedSchema schema = table.getResolvedSchema();
-    if (!schema.getWatermarkSpecs().isEmpty()) {
-      throw unsupported("WATERMARK");
-    }
+    return (ResolvedCatalogTable) table;
+  }
+
+  static TableDefinition toLake(ResolvedCatalogTable table) {
     if (table.getDistribution().isPresent()) {
-      throw unsupported("DISTRIBUTED; a keyed table takes the option 'bucket'");
+      throw unsupported("DISTRIBUTED; use the options 'bucket' and 'bucket-key'");
     }
-    List<Field> columns =
-        schema.getColumns().stream().map(CatalogTables::toField).collect(toList());
+    ResolvedSchema schema = table.getResolvedSchema();
+    List<Field> columns = toFields(schema);
+    Map<String, String> properties = new HashMap<>(DerivedColumns.toProperties(schema, columns));
+    Map<String, String> options = new HashMap<>();
+    table.getOptions().forEach((key, value) -> sortOption(key, value, options, properties));
+
+    List<String> terms = partitionTerms(options.getOrDefault(PARTITION_BY, ""));
+    options.remove(PARTITION_BY);
+    List<String> partitionBy = new ArrayList<>(table.getPartitionKeys());
+    partitionBy.removeAll(terms);
+    partitionBy.addAll(terms);
     return TableDefinition.of(columns)
         .withPrimaryKey(schema.getPrimaryKey().map(UniqueConstraint::getColumns).orElse(List.of()))
-        .withPartitionBy(table.getPartitionKeys())
-        .withOptions(table.getOptions())
+        .withPartitionBy(partitionBy)
+        .withOptions(options)
+        .withProperties(properties)
         .withComment(Objects.requireNonNullElse(table.getComment(), ""));
   }
 
-  private static Field toField(Column column) {
-    if (!column.isPhysical()) {
-      String kind = column instanceof Column.ComputedColumn ? "computed" : "METADATA";
-      throw unsupported(kind + " columns, such as " + column.getName());
+  /** Puts an option where it is kept: with those that the library checks, or with Flink's own. */
+  static void sortOption(
+      String key, String value, Map<String, String> options, Map<String, String> properties) {
+    if (key.equals(FactoryUtil.CONNECTOR.key())) {
+      throw new ValidationException(
+          "a lakeio catalog holds only its own tables, which take no 'connector'; make the table"
+              + " TEMPORARY, or create it in another catalog");
+    } else if (ConnectorOptions.claims(key)) {
+      ConnectorOptions.check(key, value);
+      properties.put(ConnectorOptions.property(key), value);
+    } else {
+      options.put(key, value);
     }
-    LogicalType type = column.getDataType().getLogicalType();
-    return FlinkTypes.toField(column.getName(), type, column.getComment());
   }
 
-  static CatalogTable toFlink(TableDefinition table) {
-    Schema.Builder schema = Schema.newBuilder();
-    for (Field field : table.columns()) {
-      schema.column(field.name(), DataTypes.of(FlinkTypes.toLogicalType(field)));
-      FlinkTypes.comment(field).ifPresent(schema::withComment);
+  static List<Field> toFields(ResolvedSchema schema) {
+    return schema.getColumns().stream()
+        .filter(Column::isPhysical)
+        .map(c -> FlinkTypes.toField(c.getName(), c.getDataType().getLogicalType(), c.getComment()))
+        .collect(toList());
+  }
+
+  static List<String> partitionTerms(String option) {
+    return TERM.matcher(option)
+        .results()
+        .map(MatchResult::group)
+        .map(String::strip)
+        .filter(term -> !term.isEmpty())
+        .collect(toList());
+  }
+
+  /** The columns that partition the table as they are, which is all that Flink need know. */
+  static List<String> partitionKeys(TableInfo table) {
+    return table.partitions().stream()
+        .filter(PartitionField::isIdentity)
+        .map(PartitionField::column)
+        .collect(toList());
+  }
+
+  static CatalogTable toFlink(TableInfo table) {
+    return new StoredTable(builder(table).options(options(table)).build());
+  }
+
+  /**
+   * The table at the snapshot that was described. The planner tells two versions apart by the
+   * snapshot, but a compiled plan keeps only the options.
+   */
+  static CatalogTable toFlinkAsOf(TableInfo table) {
+    Map<String, String> options = options(table);
+    options.keySet().removeAll(ConnectorOptions.POSITIONS);
+    options.remove(SourceOptions.CONSUMER_ID.key());
+    options.put(SourceOptions.SNAPSHOT_ID.key(), Long.toString(table.snapshot()));
+    options.put(SourceOptions.BOUNDED.key(), "true");
+    return new StoredTable(builder(table).options(options).snapshot(table.snapshot()).build());
+  }
+
+  private static CatalogTable.Builder builder(TableInfo table) {
+    TableDefinition definition = table.definition();
+    Schema.Builder schema = DerivedColumns.toSchema(table);
+    if (!definition.primaryKey().isEmpty()) {
+      schema.primaryKey(definition.primaryKey());
     }
-    if (!table.primaryKey().isEmpty()) {
-      schema.primaryKey(table.primaryKey());
-    }
-    // Flink has no notation for a transform, such as day(ts), and need not know of it.
-    List<String> names = table.columns().stream().map(Field::name).collect(toList());
     return CatalogTable.newBuilder()
-        .partitionKeys(table.partitionBy().stream().filter(names::contains).collect(toList()))
         .schema(schema.build())
-        .comment(table.comment().isEmpty() ? null : table.comment())
-        .options(table.options())
-        .build();
+        .partitionKeys(partitionKeys(table))
+        .comment(definition.comment().isEmpty() ? null : definition.comment());
+  }
+
+  private static Map<String, String> options(TableInfo table) {
+    TableDefinition definition = table.definition();
+    Map<String, String> options = new TreeMap<>(definition.options());
+    options.putAll(ConnectorOptions.stored(definition.properties()));
+    if (!table.partitions().stream().allMatch(PartitionField::isIdentity)) {
+      options.put(PARTITION_BY, String.join(", ", definition.partitionBy()));
+    }
+    return options;
   }
 }

@@ -5,7 +5,9 @@ import static java.util.stream.Collectors.toList;
 import io.lakeio.Field;
 import io.lakeio.Type;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -128,6 +130,20 @@ final class FlinkTypes {
       members.add(member.getDescription().map(d -> field.withMetadata(COMMENT, d)).orElse(field));
     }
     return Type.struct(members);
+  }
+
+  static Type toStoredType(LogicalType type) {
+    return toType(type, "");
+  }
+
+  /** A field's metadata once it is declared anew. What Flink does not say stays as it was. */
+  static Map<String, String> redeclare(Field stored, Field declared) {
+    Map<String, String> metadata = new HashMap<>(stored.metadata());
+    metadata.remove(EXACT_TYPE);
+    metadata.remove(KEY_NOT_NULL);
+    metadata.putAll(declared.metadata());
+    metadata.remove(COMMENT, "");
+    return metadata;
   }
 
   static Optional<String> comment(Field field) {

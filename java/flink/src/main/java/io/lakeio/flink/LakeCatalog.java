@@ -2,34 +2,43 @@ package io.lakeio.flink;
 
 import static java.util.stream.Collectors.toList;
 
+import io.lakeio.Filter;
 import io.lakeio.Lake;
 import io.lakeio.LakeException;
 import io.lakeio.Table;
 import io.lakeio.TableDefinition;
-import io.lakeio.TableInfo;
+import io.lakeio.Version;
+import java.time.Instant;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import org.apache.flink.table.catalog.CatalogBaseTable;
 import org.apache.flink.table.catalog.CatalogDatabase;
 import org.apache.flink.table.catalog.CatalogDatabaseImpl;
+import org.apache.flink.table.catalog.CatalogPartitionSpec;
 import org.apache.flink.table.catalog.ObjectPath;
+import org.apache.flink.table.catalog.ResolvedSchema;
+import org.apache.flink.table.catalog.TableChange;
 import org.apache.flink.table.catalog.exceptions.DatabaseAlreadyExistException;
 import org.apache.flink.table.catalog.exceptions.DatabaseNotEmptyException;
 import org.apache.flink.table.catalog.exceptions.DatabaseNotExistException;
+import org.apache.flink.table.catalog.exceptions.PartitionNotExistException;
+import org.apache.flink.table.catalog.exceptions.ProcedureNotExistException;
 import org.apache.flink.table.catalog.exceptions.TableAlreadyExistException;
 import org.apache.flink.table.catalog.exceptions.TableNotExistException;
 import org.apache.flink.table.factories.Factory;
+import org.apache.flink.table.procedures.Procedure;
 
 /** A lake's databases and tables, as a Flink catalog. */
 final class LakeCatalog extends TablesOnlyCatalog {
-  private static final String DEFAULT_DATABASE = "default";
+  static final String DEFAULT_DATABASE = "default";
 
   private final LakeSettings settings;
   private Lake lake;
 
-  LakeCatalog(String name, LakeSettings settings) {
-    super(name, DEFAULT_DATABASE);
+  LakeCatalog(String name, String firstDatabase, LakeSettings settings) {
+    super(name, firstDatabase);
     this.settings = settings;
   }
 
@@ -53,7 +62,7 @@ final class LakeCatalog extends TablesOnlyCatalog {
 
   @Override
   public Optional<Factory> getFactory() {
-    return Optional.of(new LakeTableFactory(settings, this::describe));
+    return Optional.of(new LakeTableFactory(lake, settings));
   }
 
   @Override
@@ -119,6 +128,10 @@ final class LakeCatalog extends TablesOnlyCatalog {
 
   @Override
   public boolean tableExists(ObjectPath path) {
+    return exists(lake, SystemTable.in(lake, path).map(SystemTable::base).orElse(path));
+  }
+
+  static boolean exists(Lake lake, ObjectPath path) {
     try {
       lake.table(path.getFullName()).close();
       return true;
@@ -127,25 +140,40 @@ final class LakeCatalog extends TablesOnlyCatalog {
     }
   }
 
-  @Override
-  public CatalogBaseTable getTable(ObjectPath path) throws TableNotExistException {
+  private Table table(ObjectPath path) throws TableNotExistException {
     try {
-      return CatalogTables.toFlink(describe(path).definition());
+      return lake.table(path.getFullName());
     } catch (LakeException.NotFound e) {
       throw new TableNotExistException(getName(), path, e);
     }
   }
 
-  private TableInfo describe(ObjectPath path) {
-    try (Table table = lake.table(path.getFullName())) {
-      return table.describe();
+  @Override
+  public CatalogBaseTable getTable(ObjectPath path) throws TableNotExistException {
+    Optional<SystemTable> system = SystemTable.in(lake, path);
+    try (Table table = table(system.map(SystemTable::base).orElse(path))) {
+      return system.isPresent()
+          ? system.get().toFlink(table)
+          : CatalogTables.toFlink(table.describe());
+    }
+  }
+
+  @Override
+  public CatalogBaseTable getTable(ObjectPath path, long epochMillis)
+      throws TableNotExistException {
+    if (SystemTable.in(lake, path).isPresent()) {
+      throw unsupported("FOR SYSTEM_TIME AS OF on a system table; use scan.timestamp-millis");
+    }
+    try (Table table = table(path)) {
+      return CatalogTables.toFlinkAsOf(
+          table.describe(Version.asOf(Instant.ofEpochMilli(epochMillis))));
     }
   }
 
   @Override
   public void createTable(ObjectPath path, CatalogBaseTable table, boolean ignoreIfExists)
       throws TableAlreadyExistException, DatabaseNotExistException {
-    TableDefinition definition = CatalogTables.toLake(table);
+    TableDefinition definition = CatalogTables.toLake(CatalogTables.requireTable(table));
     requireDatabase(path.getDatabaseName());
     try {
       lake.createTable(path.getFullName(), definition).close();
@@ -165,5 +193,89 @@ final class LakeCatalog extends TablesOnlyCatalog {
         throw new TableNotExistException(getName(), path, e);
       }
     }
+  }
+
+  @Override
+  public void renameTable(ObjectPath path, String newName, boolean ignoreIfNotExists)
+      throws TableNotExistException, TableAlreadyExistException {
+    ObjectPath target = new ObjectPath(path.getDatabaseName(), newName);
+    try {
+      lake.renameTable(path.getFullName(), target.getFullName());
+    } catch (LakeException.AlreadyExists e) {
+      throw new TableAlreadyExistException(getName(), target, e);
+    } catch (LakeException.NotFound e) {
+      if (!ignoreIfNotExists) {
+        throw new TableNotExistException(getName(), path, e);
+      }
+    }
+  }
+
+  @Override
+  public void alterTable(
+      ObjectPath path,
+      CatalogBaseTable result,
+      List<TableChange> changes,
+      boolean ignoreIfNotExists)
+      throws TableNotExistException {
+    if (changes.isEmpty() || (ignoreIfNotExists && !exists(lake, path))) {
+      return;
+    }
+    ResolvedSchema schema = CatalogTables.requireTable(result).getResolvedSchema();
+    try (Table table = table(path)) {
+      table.alter(TableAlteration.of(table.describe(), changes, schema));
+    }
+  }
+
+  @Override
+  public List<CatalogPartitionSpec> listPartitions(ObjectPath path) throws TableNotExistException {
+    return listPartitions(path, new CatalogPartitionSpec(Map.of()));
+  }
+
+  @Override
+  public List<CatalogPartitionSpec> listPartitions(ObjectPath path, CatalogPartitionSpec spec)
+      throws TableNotExistException {
+    try (Table table = table(path)) {
+      return Partitions.list(table, spec.getPartitionSpec());
+    }
+  }
+
+  @Override
+  public boolean partitionExists(ObjectPath path, CatalogPartitionSpec spec) {
+    try (Table table = lake.table(path.getFullName())) {
+      Filter rows = Partitions.rows(table.describe(), spec.getPartitionSpec());
+      return table.scan().filter(rows).limit(1).count() > 0;
+    } catch (LakeException.NotFound e) {
+      return false;
+    }
+  }
+
+  @Override
+  public void dropPartition(ObjectPath path, CatalogPartitionSpec spec, boolean ignoreIfNotExists)
+      throws PartitionNotExistException {
+    if (!ignoreIfNotExists && !partitionExists(path, spec)) {
+      throw new PartitionNotExistException(getName(), path, spec);
+    }
+    try (Table table = lake.table(path.getFullName())) {
+      table.delete(Partitions.rows(table.describe(), spec.getPartitionSpec()));
+    }
+  }
+
+  @Override
+  public List<String> listProcedures(String database) throws DatabaseNotExistException {
+    if (database.equals(Procedures.DATABASE)) {
+      return Procedures.BY_NAME.keySet().stream().sorted().collect(toList());
+    }
+    requireDatabase(database);
+    return List.of();
+  }
+
+  @Override
+  public Procedure getProcedure(ObjectPath path) throws ProcedureNotExistException {
+    String name = path.getObjectName().toLowerCase(Locale.ROOT);
+    if (!path.getDatabaseName().equals(Procedures.DATABASE)
+        || !Procedures.BY_NAME.containsKey(name)) {
+      throw new ProcedureNotExistException(getName(), path);
+    }
+    return Procedures.BY_NAME.get(name).apply(lake);
   }
 }

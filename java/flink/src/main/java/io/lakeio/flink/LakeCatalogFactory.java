@@ -1,8 +1,10 @@
 package io.lakeio.flink;
 
+import java.util.Map;
 import java.util.Set;
 import org.apache.flink.configuration.ConfigOption;
 import org.apache.flink.table.catalog.Catalog;
+import org.apache.flink.table.catalog.CommonCatalogOptions;
 import org.apache.flink.table.factories.CatalogFactory;
 
 /** Serves {@code CREATE CATALOG lake WITH ('type' = 'lakeio', 'warehouse' = '...')}. */
@@ -17,7 +19,11 @@ public final class LakeCatalogFactory implements CatalogFactory {
   /** Checks nothing: Flink would print the options with a failure. Opening the catalog does. */
   @Override
   public Catalog createCatalog(Context context) {
-    return new LakeCatalog(context.getName(), new LakeSettings(context.getOptions()));
+    Map<String, String> options = context.getOptions();
+    String database =
+        options.getOrDefault(
+            CommonCatalogOptions.DEFAULT_DATABASE_KEY, LakeCatalog.DEFAULT_DATABASE);
+    return new LakeCatalog(context.getName(), database, new LakeSettings(options));
   }
 
   @Override

@@ -19,6 +19,7 @@ final class LakeSettings implements Serializable {
   LakeSettings(Map<String, String> catalogOptions) {
     Map<String, String> options = new HashMap<>(catalogOptions);
     options.remove(CommonCatalogOptions.CATALOG_TYPE.key());
+    options.remove(CommonCatalogOptions.DEFAULT_DATABASE_KEY);
     options.remove(FactoryUtil.PROPERTY_VERSION.key());
     options.computeIfPresent("warehouse", (key, warehouse) -> absolute(warehouse));
     values = Map.copyOf(options);

@@ -9,7 +9,6 @@ import org.apache.flink.table.catalog.CatalogPartition;
 import org.apache.flink.table.catalog.CatalogPartitionSpec;
 import org.apache.flink.table.catalog.ObjectPath;
 import org.apache.flink.table.catalog.exceptions.FunctionNotExistException;
-import org.apache.flink.table.catalog.exceptions.PartitionNotExistException;
 import org.apache.flink.table.catalog.stats.CatalogColumnStatistics;
 import org.apache.flink.table.catalog.stats.CatalogTableStatistics;
 import org.apache.flink.table.expressions.Expression;
@@ -30,13 +29,8 @@ abstract class TablesOnlyCatalog extends AbstractCatalog {
   }
 
   @Override
-  public void renameTable(ObjectPath table, String newName, boolean ignoreIfNotExists) {
-    throw unsupported("ALTER TABLE ... RENAME");
-  }
-
-  @Override
   public void alterTable(ObjectPath table, CatalogBaseTable changed, boolean ignoreIfNotExists) {
-    throw unsupported("ALTER TABLE");
+    throw unsupported("altering a table without a list of the changes");
   }
 
   @Override
@@ -45,30 +39,14 @@ abstract class TablesOnlyCatalog extends AbstractCatalog {
   }
 
   @Override
-  public List<CatalogPartitionSpec> listPartitions(ObjectPath table) {
-    throw unsupported("SHOW PARTITIONS");
-  }
-
-  @Override
-  public List<CatalogPartitionSpec> listPartitions(ObjectPath table, CatalogPartitionSpec spec) {
-    throw unsupported("SHOW PARTITIONS");
-  }
-
-  @Override
   public List<CatalogPartitionSpec> listPartitionsByFilter(
       ObjectPath table, List<Expression> filters) {
-    throw unsupported("SHOW PARTITIONS");
+    throw unsupported("listing partitions by a filter");
   }
 
   @Override
-  public CatalogPartition getPartition(ObjectPath table, CatalogPartitionSpec spec)
-      throws PartitionNotExistException {
-    throw new PartitionNotExistException(getName(), table, spec);
-  }
-
-  @Override
-  public boolean partitionExists(ObjectPath table, CatalogPartitionSpec spec) {
-    return false;
+  public CatalogPartition getPartition(ObjectPath table, CatalogPartitionSpec spec) {
+    throw unsupported("ALTER TABLE ... PARTITION");
   }
 
   @Override
@@ -77,13 +55,7 @@ abstract class TablesOnlyCatalog extends AbstractCatalog {
       CatalogPartitionSpec spec,
       CatalogPartition partition,
       boolean ignoreIfExists) {
-    throw unsupported("ADD PARTITION");
-  }
-
-  @Override
-  public void dropPartition(
-      ObjectPath table, CatalogPartitionSpec spec, boolean ignoreIfNotExists) {
-    throw unsupported("DROP PARTITION");
+    throw unsupported("ADD PARTITION; a partition appears with its first row");
   }
 
   @Override

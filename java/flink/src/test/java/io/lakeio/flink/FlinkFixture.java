@@ -7,6 +7,7 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import io.lakeio.Lake;
 import io.lakeio.LibraryInfo;
 import io.lakeio.Table;
+import io.lakeio.TableDefinition;
 import java.nio.file.Path;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -25,8 +26,8 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.io.TempDir;
 
 /**
- * Gives each test a lake and runs its SQL on the {@link TestCluster}. A test fails if its jobs, however they
- * ended, leave a native handle open.
+ * Gives each test a lake and runs its SQL on the {@link TestCluster}. A test fails if its jobs,
+ * however they ended, leave a native handle open.
  */
 abstract class FlinkFixture {
   @TempDir Path folder;
@@ -144,7 +145,7 @@ abstract class FlinkFixture {
     return rows(batchTables.executeSql(statement));
   }
 
-  private static List<Row> rows(TableResult result) {
+  static List<Row> rows(TableResult result) {
     List<Row> rows = new ArrayList<>();
     result.collect().forEachRemaining(rows::add);
     return rows;
@@ -160,6 +161,16 @@ abstract class FlinkFixture {
       text.append(cause).append('\n');
     }
     return text.toString();
+  }
+
+  TableDefinition definition(String name) {
+    try (Table table = lake.table(name)) {
+      return table.describe().definition();
+    }
+  }
+
+  String showCreate(String name) {
+    return sql("SHOW CREATE TABLE " + name).get(0).getFieldAs(0);
   }
 
   long snapshots(String name) {

@@ -1,6 +1,7 @@
 package io.lakeio.flink;
 
 import java.util.List;
+import java.util.concurrent.TimeUnit;
 import org.apache.flink.api.common.JobID;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.runtime.client.JobStatusMessage;
@@ -29,7 +30,8 @@ final class TestCluster {
 
   private static MiniCluster start() {
     Configuration config = new Configuration();
-    for (String part : List.of("rest.bind-address", "jobmanager.bind-host", "taskmanager.bind-host")) {
+    for (String part :
+        List.of("rest.bind-address", "jobmanager.bind-host", "taskmanager.bind-host")) {
       config.setString(part, "localhost");
     }
     config.setString("rest.bind-port", "0");
@@ -52,8 +54,11 @@ final class TestCluster {
     } catch (Exception e) {
       throw new FlinkRuntimeException(e);
     }
-    // Stopping it removes its temporary files.
-    Runtime.getRuntime().addShutdownHook(new Thread(() -> started.closeAsync().join()));
+    // Stopping it removes its temporary files. It never stops if one of its threads is exiting.
+    Runtime.getRuntime()
+        .addShutdownHook(
+            new Thread(
+                () -> started.closeAsync().completeOnTimeout(null, 10, TimeUnit.SECONDS).join()));
     return started;
   }
 

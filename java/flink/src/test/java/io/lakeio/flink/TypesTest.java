@@ -1,6 +1,7 @@
 package io.lakeio.flink;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.catchThrowable;
 
 import io.lakeio.Field;
 import io.lakeio.TableDefinition;
@@ -14,10 +15,18 @@ import java.time.LocalTime;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import org.apache.flink.streaming.api.datastream.DataStream;
+import org.apache.flink.table.api.DataTypes;
+import org.apache.flink.table.api.Schema;
+import org.apache.flink.table.api.internal.TableEnvironmentInternal;
+import org.apache.flink.table.catalog.CatalogTable;
+import org.apache.flink.table.catalog.ObjectPath;
+import org.apache.flink.table.catalog.ResolvedCatalogTable;
 import org.apache.flink.table.catalog.ResolvedSchema;
 import org.apache.flink.table.runtime.typeutils.ExternalTypeInfo;
+import org.apache.flink.table.types.AbstractDataType;
 import org.apache.flink.types.Row;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -91,9 +100,9 @@ class TypesTest extends FlinkFixture {
     sql("INSERT INTO t SELECT * FROM input");
     // The source's columnar values must suit the sink too.
     sql("CREATE TABLE copied " + definition.replace("PRIMARY KEY NOT ENFORCED", "NOT NULL"));
-    sql("INSERT INTO copied SELECT * FROM t");
+    sql("INSERT INTO copied SELECT * FROM t /*+ OPTIONS('scan.bounded' = 'true') */");
 
-    assertThat(sql("SELECT * FROM copied")).containsExactlyInAnyOrder(full, nulls);
+    assertThat(batch("SELECT * FROM copied")).containsExactlyInAnyOrder(full, nulls);
   }
 
   @Test
@@ -118,7 +127,7 @@ class TypesTest extends FlinkFixture {
         .map(Object::toString)
         .containsExactly("TIMESTAMP(9)", "TIMESTAMP_LTZ(6)", "TIME(6)", "BIGINT", "STRING");
 
-    sql("INSERT INTO t SELECT * FROM t");
+    batch("INSERT INTO t SELECT * FROM t");
     Row row =
         Row.of(
             LocalDateTime.parse("1677-09-21T00:12:43.145224192"),
@@ -126,7 +135,54 @@ class TypesTest extends FlinkFixture {
             LocalTime.parse("00:01:01"),
             7L,
             "x");
-    assertThat(sql("SELECT * FROM t")).containsExactly(row, row);
+    assertThat(batch("SELECT * FROM t")).containsExactly(row, row);
+  }
+
+  @Test
+  void deepNestingComesBack() {
+    String type = "VARCHAR(3)";
+    String value = "'é'";
+    for (int level = 0; level < 4; level++) {
+      type = "ARRAY<MAP<INT, ROW<m " + type + ">>>";
+      value = "ARRAY[MAP[7, ROW(" + value + ")]]";
+    }
+    sql("CREATE TABLE t (v " + type + ")");
+    batch("INSERT INTO t SELECT " + value);
+    batch("INSERT INTO t SELECT * FROM t");
+    assertThat(batch("SELECT CAST(v AS STRING) FROM t"))
+        .hasSize(2)
+        .containsOnly(Row.of("[{7=(".repeat(4) + "é" + ")}]".repeat(4)));
+    assertRefused("CREATE TABLE u (v " + "ARRAY<".repeat(65) + "INT" + ">".repeat(65) + ")", "64");
+  }
+
+  @Test
+  void otherTypesAreRefusedByName() {
+    assertRefused("CREATE TABLE u AS SELECT INTERVAL '1' DAY AS pause", "INTERVAL", "column pause");
+    Map<String, AbstractDataType<?>> types =
+        Map.of(
+            "RAW", DataTypes.RAW(Locale.class),
+            "WITH TIME ZONE", DataTypes.TIMESTAMP_WITH_TIME_ZONE(3),
+            "INTERVAL YEAR", DataTypes.ARRAY(DataTypes.INTERVAL(DataTypes.YEAR())),
+            "NULL", DataTypes.NULL());
+    types.forEach(
+        (name, type) -> {
+          Schema schema = Schema.newBuilder().column("odd", type).build();
+          assertThat(causes(catchThrowable(() -> create("u", schema))))
+              .contains("does not support", name, "column odd");
+        });
+    assertThat(lake.tables("default")).isEmpty();
+  }
+
+  /** For types that SQL cannot spell. */
+  private void create(String name, Schema schema) throws Exception {
+    ResolvedCatalogTable table =
+        ((TableEnvironmentInternal) tables)
+            .getCatalogManager()
+            .resolveCatalogTable(CatalogTable.newBuilder().schema(schema).build());
+    tables
+        .getCatalog("lake")
+        .orElseThrow()
+        .createTable(new ObjectPath("default", name), table, false);
   }
 
   @Test
