@@ -170,6 +170,12 @@
       <version>42.7.8</version>
       <scope>test</scope>
     </dependency>
+    <dependency>
+      <groupId>com.fasterxml.jackson.core</groupId>
+      <artifactId>jackson-annotations</artifactId>
+      <version>2.18.2</version>
+      <scope>provided</scope>
+    </dependency>
   </dependencies>
 
   <build>
@@ -212,6 +218,7 @@
             <exclude>org.apache.spark:*</exclude>
             <exclude>org.scala-lang:*</exclude>
             <exclude>org.slf4j:*</exclude>
+            <exclude>com.fasterxml.jackson.core:*</exclude>
             <exclude>com.esotericsoftware:*</exclude>
           </classpathDependencyExcludes>
         </configuration>

@@ -144,18 +144,22 @@ final class NativeVector extends ColumnVector {
   @Override
   public short getShort(int row) {
     lease.check();
-    short value = Platform.getShort(null, values + (first + row) * Short.BYTES);
-    Reference.reachabilityFence(lease);
-    return value;
+    try {
+      return Platform.getShort(null, values + (first + row) * Short.BYTES);
+    } finally {
+      Reference.reachabilityFence(lease);
+    }
   }
 
   /** For a type whose values vary in length, this is the offset at which the row starts. */
   @Override
   public int getInt(int row) {
     lease.check();
-    int value = Platform.getInt(null, values + (first + row) * Integer.BYTES);
-    Reference.reachabilityFence(lease);
-    return value;
+    try {
+      return Platform.getInt(null, values + (first + row) * Integer.BYTES);
+    } finally {
+      Reference.reachabilityFence(lease);
+    }
   }
 
   @Override
@@ -272,23 +276,30 @@ final class NativeVector extends ColumnVector {
 
   private byte byteAt(long address) {
     lease.check();
-    byte value = Platform.getByte(null, address);
-    Reference.reachabilityFence(lease);
-    return value;
+    try {
+      return Platform.getByte(null, address);
+    } finally {
+      Reference.reachabilityFence(lease);
+    }
   }
 
   private long word(long index) {
     lease.check();
-    long value = Platform.getLong(null, values + index * Long.BYTES);
-    Reference.reachabilityFence(lease);
-    return value;
+    try {
+      return Platform.getLong(null, values + index * Long.BYTES);
+    } finally {
+      Reference.reachabilityFence(lease);
+    }
   }
 
   private byte[] copy(long address, int length) {
     byte[] bytes = new byte[length];
     lease.check();
-    Platform.copyMemory(null, address, bytes, Platform.BYTE_ARRAY_OFFSET, length);
-    Reference.reachabilityFence(lease);
-    return bytes;
+    try {
+      Platform.copyMemory(null, address, bytes, Platform.BYTE_ARRAY_OFFSET, length);
+      return bytes;
+    } finally {
+      Reference.reachabilityFence(lease);
+    }
   }
 }
