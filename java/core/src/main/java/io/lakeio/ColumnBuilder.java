@@ -1,8 +1,11 @@
 package io.lakeio;
 
+import static java.lang.invoke.MethodHandles.byteArrayViewVarHandle;
+import static java.nio.ByteOrder.LITTLE_ENDIAN;
+
+import java.lang.invoke.VarHandle;
 import java.math.BigDecimal;
 import java.math.BigInteger;
-import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.BitSet;
 import java.util.List;
@@ -20,6 +23,11 @@ public final class ColumnBuilder {
   /** Arrow's offsets have 32 bits, and an array cannot be quite that long. */
   private static final int MAX_BYTES = Integer.MAX_VALUE - 8;
 
+  // These spare each value a ByteBuffer's checks of position, byte order and scope.
+  private static final VarHandle SHORTS = byteArrayViewVarHandle(short[].class, LITTLE_ENDIAN);
+  private static final VarHandle INTS = byteArrayViewVarHandle(int[].class, LITTLE_ENDIAN);
+  private static final VarHandle LONGS = byteArrayViewVarHandle(long[].class, LITTLE_ENDIAN);
+
   /** Estimates the part of a batch that its row count does not bound. */
   static final class Weight {
     long bytes;
@@ -33,8 +41,9 @@ public final class ColumnBuilder {
 
   private final BitSet nulls = new BitSet();
   private final BitSet booleans = new BitSet();
-  private ByteBuffer offsets = Memory.heap(Integer.BYTES).putInt(0);
-  private ByteBuffer values = Memory.heap(0);
+  private byte[] offsets = new byte[Integer.BYTES];
+  private byte[] values = new byte[0];
+  private int valuesEnd;
   private int size;
 
   ColumnBuilder(Field field, String path, Weight weight) {
@@ -69,32 +78,38 @@ public final class ColumnBuilder {
   }
 
   public void appendByte(byte value) {
-    nextValue(Layout.BYTE, Byte.BYTES).put(value);
+    int at = nextValue(Layout.BYTE, Byte.BYTES);
+    values[at] = value;
   }
 
   public void appendShort(short value) {
-    nextValue(Layout.SHORT, Short.BYTES).putShort(value);
+    int at = nextValue(Layout.SHORT, Short.BYTES);
+    SHORTS.set(values, at, value);
   }
 
   public void appendInt(int value) {
-    nextValue(Layout.INT, Integer.BYTES).putInt(value);
+    int at = nextValue(Layout.INT, Integer.BYTES);
+    INTS.set(values, at, value);
   }
 
   public void appendLong(long value) {
-    nextValue(Layout.LONG, Long.BYTES).putLong(value);
+    int at = nextValue(Layout.LONG, Long.BYTES);
+    LONGS.set(values, at, value);
   }
 
   public void appendFloat(float value) {
-    nextValue(Layout.FLOAT, Float.BYTES).putFloat(value);
+    int at = nextValue(Layout.FLOAT, Float.BYTES);
+    INTS.set(values, at, Float.floatToRawIntBits(value));
   }
 
   public void appendDouble(double value) {
-    nextValue(Layout.DOUBLE, Double.BYTES).putDouble(value);
+    int at = nextValue(Layout.DOUBLE, Double.BYTES);
+    LONGS.set(values, at, Double.doubleToRawLongBits(value));
   }
 
   /** Appends a decimal as its digits without the point, at the column's scale. */
   public void appendUnscaledLong(long digits) {
-    nextValue(Layout.DECIMAL, 2 * Long.BYTES).putLong(digits).putLong(digits >> 63);
+    putDecimal(digits, digits >> 63);
   }
 
   /** Appends a decimal, refusing one that would have to be rounded. */
@@ -108,21 +123,24 @@ public final class ColumnBuilder {
     if (digits.bitLength() >= 2 * Long.SIZE) {
       throw refusal("cannot hold " + value);
     }
-    long high = digits.shiftRight(Long.SIZE).longValue();
-    nextValue(Layout.DECIMAL, 2 * Long.BYTES).putLong(digits.longValue()).putLong(high);
+    putDecimal(digits.longValue(), digits.shiftRight(Long.SIZE).longValue());
   }
 
   /** Appends a binary value, or a string as UTF-8. */
   public void appendBytes(byte[] bytes, int offset, int length) {
     Objects.checkFromIndexSize(offset, length, bytes.length);
+    int at;
     if (layout != Layout.FIXED) {
-      nextValue(Layout.BYTES, length).put(bytes, offset, length);
-      appendOffset(values.position());
+      expect(Layout.BYTES);
+      at = reserve(length);
+      appendOffset(valuesEnd);
+      size++;
     } else if (length == field.type().length()) {
-      nextValue(Layout.FIXED, length).put(bytes, offset, length);
+      at = nextValue(Layout.FIXED, length);
     } else {
       throw refusal("cannot hold a value of " + length + " bytes");
     }
+    System.arraycopy(bytes, offset, values, at, length);
     weight.bytes += length;
   }
 
@@ -159,45 +177,54 @@ public final class ColumnBuilder {
       }
     } else {
       int width = layout.width(field.type());
-      values = withRoom(values, width);
-      for (int i = 0; i < width; i++) {
-        values.put((byte) 0);
-      }
+      int at = reserve(width);
+      Arrays.fill(values, at, at + width, (byte) 0);
       weight.bytes += width;
     }
     size++;
   }
 
-  private ByteBuffer nextValue(Layout wanted, int bytes) {
+  /** Returns where the value goes. This may replace {@code values}, so read that afterwards. */
+  private int nextValue(Layout wanted, int bytes) {
     expect(wanted);
-    if (values.remaining() < bytes) {
-      values = withRoom(values, bytes);
-    }
+    int start = reserve(bytes);
     size++;
-    return values;
+    return start;
   }
 
-  private void appendOffset(int end) {
-    if (!offsets.hasRemaining()) {
-      offsets = withRoom(offsets, Integer.BYTES);
+  private int reserve(int bytes) {
+    int start = valuesEnd;
+    if (bytes > values.length - start) {
+      values = grown(values, (long) start + bytes);
     }
-    offsets.putInt(end);
+    valuesEnd = start + bytes;
+    return start;
+  }
+
+  /** Ends the next value, before {@code size} counts it. */
+  private void appendOffset(int end) {
+    long needed = (size + 2L) * Integer.BYTES;
+    if (needed > offsets.length) {
+      offsets = grown(offsets, needed);
+    }
+    INTS.set(offsets, (size + 1) * Integer.BYTES, end);
   }
 
   private int lastOffset() {
-    return offsets.getInt(offsets.position() - Integer.BYTES);
+    return (int) INTS.get(offsets, size * Integer.BYTES);
   }
 
-  private ByteBuffer withRoom(ByteBuffer buffer, int bytes) {
-    if (buffer.remaining() >= bytes) {
-      return buffer;
-    }
-    long needed = (long) buffer.position() + bytes;
+  private void putDecimal(long low, long high) {
+    int at = nextValue(Layout.DECIMAL, 2 * Long.BYTES);
+    LONGS.set(values, at, low);
+    LONGS.set(values, at + Long.BYTES, high);
+  }
+
+  private byte[] grown(byte[] buffer, long needed) {
     if (needed > MAX_BYTES) {
       throw refusal("cannot hold more than 2 GiB for one row");
     }
-    long capacity = Math.min(MAX_BYTES, Math.max(needed, 2L * buffer.capacity()));
-    return Memory.heap((int) capacity).put(buffer.flip());
+    return Arrays.copyOf(buffer, (int) Math.min(MAX_BYTES, Math.max(needed, 2L * buffer.length)));
   }
 
   private void expect(Layout wanted) {
@@ -247,11 +274,11 @@ public final class ColumnBuilder {
       case BOOLEAN:
         return new long[] {validity, exportBits(booleans, memory)};
       case REPEATED:
-        return new long[] {validity, exportBytes(offsets, memory)};
+        return new long[] {validity, exportOffsets(memory)};
       case BYTES:
-        return new long[] {validity, exportBytes(offsets, memory), exportBytes(values, memory)};
+        return new long[] {validity, exportOffsets(memory), memory.copy(values, valuesEnd)};
       default:
-        return new long[] {validity, exportBytes(values, memory)};
+        return new long[] {validity, memory.copy(values, valuesEnd)};
     }
   }
 
@@ -259,17 +286,15 @@ public final class ColumnBuilder {
     return memory.words(Arrays.copyOf(bits.toLongArray(), size / Long.SIZE + 1));
   }
 
-  @SuppressWarnings("ByteBufferBackingArray") // Memory.heap allocates every buffer here.
-  private static long exportBytes(ByteBuffer buffer, Memory memory) {
-    return memory.copy(buffer.array(), buffer.position());
+  private long exportOffsets(Memory memory) {
+    return memory.copy(offsets, (size + 1) * Integer.BYTES);
   }
 
   void clear() {
     size = 0;
     nulls.clear();
     booleans.clear();
-    offsets.position(Integer.BYTES);
-    values.clear();
+    valuesEnd = 0;
     for (ColumnBuilder child : children) {
       child.clear();
     }
