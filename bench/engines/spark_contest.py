@@ -65,7 +65,7 @@ _FORMATS = {
         create="",
         properties=_keyed(),
         upsert=dict.fromkeys(ENGINES, _APPEND),
-        compact="CALL lake.sys.compact(table => 'bench.{name}', full => true)",
+        compact="CALL lake.sys.compact(table => 'bench.{name}', compact_strategy => 'full')",
         stored="SELECT sum(bytes) FROM lake.bench.`{name}$files`",
     ),
     "iceberg": _Format(

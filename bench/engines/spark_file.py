@@ -2,7 +2,9 @@
 
 import os
 import shutil
+import uuid
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -23,7 +25,7 @@ from bench.task import REGION, filesystem, s3_keys, without_scheme
 CONTENDERS = ("lakeio", "spark", "spark-analytics")
 _FLOORS = {"read": 3.6, "write": 1.44}
 _REPEATS = 3
-_WARM_UPS = 3
+_WARM_UPS = 5
 
 _S3A_ARTIFACTS = (
     "org.apache.hadoop:hadoop-aws:3.4.2",
@@ -97,7 +99,7 @@ class _Contender:
         return frame
 
     def write(self, frame: Any, right: list[int] | None) -> Figures:
-        folder = f"{without_scheme(self.places.s3_prefix)}/written"
+        folder = f"{without_scheme(self.places.s3_prefix)}/{uuid.uuid4().hex}"
         writer = frame.write.format(self.format)
         # Checking goes round the proxy.
         files = filesystem(self.places.near)
@@ -114,29 +116,30 @@ class _Contender:
         return figures | {"stored": written[0].size}
 
 
-def _upload(data: Dataset, places: Places, name: str) -> str:
-    path = f"{without_scheme(places.s3_prefix)}/{name}.parquet"
-    with (
-        Path(data.parquet_files[0]).open("rb") as source,
-        filesystem(places.near).open_output_stream(path) as target,
-    ):
+@contextmanager
+def _uploaded(data: Dataset, places: Places) -> Iterator[str]:
+    """Each read gets a new object, so that no reader has it in a cache."""
+    path = f"{without_scheme(places.s3_prefix)}/{uuid.uuid4().hex}.parquet"
+    files = filesystem(places.near)
+    with Path(data.parquet_files[0]).open("rb") as source, files.open_output_stream(path) as target:
         shutil.copyfileobj(source, target, 8 << 20)
-    return path
+    yield path
+    files.delete_file(path)
 
 
 def _time_reads(contender: _Contender, data: Dataset, choices: Choices) -> Iterator[Figures]:
-    if choices.warm_up:
-        small = _upload(spark.warm_up_data(choices.scale), contender.places, "warm-up")
-        for _ in range(_WARM_UPS):
-            contender.read(small)
-    path = _upload(data, contender.places, "base")
+    for _ in range(_WARM_UPS if choices.warm_up else 0):
+        with _uploaded(spark.warm_up_data(choices.scale), contender.places) as path:
+            contender.read(path)
     right = spark_checksum.right_answers(data, ["base"], contender.places.folder)["base"]
-    frame = contender.load(path)
-    if frame.rdd.getNumPartitions() != 1:
-        raise TaskFailed("it would read with more than one task")
-    check(spark_checksum.checksum(frame), right)
+    with _uploaded(data, contender.places) as path:
+        frame = contender.load(path)
+        if frame.rdd.getNumPartitions() != 1:
+            raise TaskFailed("it would read with more than one task")
+        check(spark_checksum.checksum(frame), right)
     for _ in range(choices.repeats or _REPEATS):
-        yield contender.read(path)
+        with _uploaded(data, contender.places) as path:
+            yield contender.read(path)
 
 
 def _time_writes(contender: _Contender, data: Dataset, choices: Choices) -> Iterator[Figures]:
