@@ -15,9 +15,9 @@ import (
 // matcher pairs the names of columns. It is true if they may differ in case.
 type matcher bool
 
-func (ignoreCase matcher) find(names []string, name string) int {
+func (m matcher) find(names []string, name string) int {
 	at := slices.Index(names, name)
-	if at < 0 && ignoreCase {
+	if at < 0 && m {
 		return slices.IndexFunc(names, func(other string) bool { return strings.EqualFold(name, other) })
 	}
 	return at
