@@ -38,8 +38,13 @@ final class WriteInput implements Serializable {
 
   /** Rows that Spark has made for the table, of all or some of its columns. */
   WriteInput(StructType rows) {
-    fields = SparkTypes.toLake(rows.asNullable()).toArray(Field[]::new);
-    ordinals = IntStream.range(0, fields.length).toArray();
+    List<Field> all = SparkTypes.toLake(rows.asNullable());
+    // Spark 3.5 leaves the name of the file in the rows that a DELETE keeps.
+    ordinals =
+        IntStream.range(0, all.size())
+            .filter(i -> !all.get(i).name().equals(FileScan.COLUMN))
+            .toArray();
+    fields = IntStream.of(ordinals).mapToObj(all::get).toArray(Field[]::new);
     changeColumn = null;
     changeOrdinal = -1;
     evolvesSchema = false;
