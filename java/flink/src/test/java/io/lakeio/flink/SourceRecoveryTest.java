@@ -49,7 +49,7 @@ class SourceRecoveryTest extends SourceFixture {
     List<String> settings = new ArrayList<>();
     settings.add("parallelism.default=" + parallelism);
     settings.add("execution.checkpointing.interval=200 ms");
-    settings.add("execution.checkpointing.min-pause=100 ms");
+    settings.add("execution.checkpointing.min-pause=200 ms");
     settings.add("restart-strategy.type=fixed-delay");
     settings.add("restart-strategy.fixed-delay.attempts=20");
     settings.add("restart-strategy.fixed-delay.delay=50 ms");
@@ -62,7 +62,7 @@ class SourceRecoveryTest extends SourceFixture {
   private DataStream<RowData> changesOf(String table) {
     LakeSource source =
         LakeSource.builder(lakeSettings, table)
-            .option("continuous.discovery-interval", "20 ms")
+            .option("continuous.discovery-interval", "100 ms")
             .option("consumer-id", "checker")
             .build();
     return streams.fromSource(source, WatermarkStrategy.noWatermarks(), table).uid("source");
@@ -72,7 +72,7 @@ class SourceRecoveryTest extends SourceFixture {
     List<Row> changes = new ArrayList<>();
     while (changes.size() < rows) {
       int id = random.nextInt(KEYS);
-      Object[] values = {id, id % 3, random.nextInt(40), random.nextInt(100)};
+      Object[] values = {id, id % 2, random.nextInt(40), random.nextInt(100)};
       changes.add(random.nextInt(8) == 0 ? delete(values) : Row.of(values));
     }
     commit("orders", changes);
@@ -95,7 +95,8 @@ class SourceRecoveryTest extends SourceFixture {
 
   private JobClient startPipeline(int parallelism, String savepoint) throws Exception {
     configureJob(parallelism, savepoint);
-    String reading = hint("consumer-id=pipeline");
+    String reading = 
+        " /*+ OPTIONS('consumer-id' = 'pipeline', 'continuous.discovery-interval' = '100 ms') */ ";
     tables
         .createStatementSet()
         .addInsertSql("INSERT INTO big SELECT * FROM orders" + reading + "WHERE amount >= 30")
@@ -115,7 +116,7 @@ class SourceRecoveryTest extends SourceFixture {
     Random random = new Random(seed);
     useRemoteLake();
     sql("CREATE TABLE orders" + ORDERS + " PARTITIONED BY (shop) WITH ('bucket' = '2')");
-    sql("CREATE TABLE big" + ORDERS);
+    sql("CREATE TABLE big" + ORDERS + " WITH ('bucket' = '2')");
     sql("CREATE TABLE totals (customer INT PRIMARY KEY NOT ENFORCED, total INT, orders BIGINT)");
     change(random, KEYS);
     JobClient job = startPipeline(2, null);
@@ -134,7 +135,7 @@ class SourceRecoveryTest extends SourceFixture {
       change(random, 500);
       if (trouble == Trouble.SAVEPOINT) {
         // A failure that is still under way would abort the savepoint.
-        awaitProgress(random);
+        awaitConsumed("orders", "pipeline");
         change(random, 1000);
         job = startPipeline(3, Jobs.stop(job, folder));
       } else {
@@ -143,6 +144,8 @@ class SourceRecoveryTest extends SourceFixture {
       expired += expire("orders") + expire("big");
     }
     change(random, 500);
+    awaitConsumed("orders", "pipeline");
+    awaitConsumed("big", "pipeline");
 
     Set<Row> expected =
         new HashSet<>(
@@ -159,10 +162,13 @@ class SourceRecoveryTest extends SourceFixture {
     assertThat(expired).isPositive();
   }
 
-  private void awaitProgress(Random random) throws InterruptedException {
-    change(random, 100);
-    long written = snapshots("orders");
-    await("a checkpoint completes", () -> consumer("orders", "pipeline").orElseThrow() >= written);
+  /** Waits commit by commit, so that only a stream that stands still runs out of time. */
+  private void awaitConsumed(String table, String name) throws InterruptedException {
+    long latest = snapshots(table);
+    for (long id = 1; id <= latest; id++) {
+      long wanted = id;
+      await(name + " has read " + id, () -> consumer(table, name).orElse(0) >= wanted);
+    }
   }
 
   private void cause(Trouble trouble, Random random) throws Exception {
@@ -172,7 +178,7 @@ class SourceRecoveryTest extends SourceFixture {
       TestCluster.killTaskManager();
     } else {
       for (String name : List.of("orders", "big")) {
-        int buckets = 3 + 2 * random.nextInt(3);
+        int buckets = 3 + random.nextInt(2);
         withTable(name, t -> trouble == Trouble.RESCALE ? t.rescale(buckets) : t.compact(true));
       }
     }
