@@ -186,7 +186,9 @@ final class FilterColumn {
       case DATE:
         return literal.getValueAs(LocalDate.class).filter(date -> isSpellable(date.getYear()));
       case TIME_WITHOUT_TIME_ZONE:
-        return literal.getValueAs(LocalTime.class).filter(time -> time.getNano() % 1_000_000 == 0);
+        return literal
+            .getValueAs(LocalTime.class)
+            .filter(time -> time.toNanoOfDay() % 1_000_000 == 0);
       case TIMESTAMP_WITHOUT_TIME_ZONE:
         return literal.getValueAs(LocalDateTime.class).filter(time -> isSpellable(time.getYear()));
       case TIMESTAMP_WITH_LOCAL_TIME_ZONE:

@@ -41,25 +41,29 @@ final class SharedLake implements AutoCloseable {
 
   @Override
   public void close() {
+    closeWithin(CLOSE_WAIT_MILLIS);
+  }
+
+  void closeWithin(long millis) {
     synchronized (OPEN) {
       if (!entry.shares.remove(this) || !entry.shares.isEmpty()) {
         return;
       }
       OPEN.remove(settings);
     }
-    closeAside(entry.lake);
+    closeAside(entry.lake, millis);
   }
 
   /**
    * Closing a lake waits for its compactions. Flink does not interrupt a task that is closing, and
    * kills the task manager if that takes too long, so a long compaction ends without the task.
    */
-  private static void closeAside(Lake lake) {
+  private static void closeAside(Lake lake, long millis) {
     Thread closer = new Thread(lake::close, "lakeio-close");
     closer.setDaemon(true);
     closer.start();
     try {
-      closer.join(CLOSE_WAIT_MILLIS);
+      closer.join(millis);
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
     }

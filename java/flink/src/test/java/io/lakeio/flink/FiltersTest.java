@@ -111,6 +111,7 @@ class FiltersTest extends FlinkFixture {
   }
 
   @Test
+  @SuppressWarnings("deprecation") // The other ways to add a catalog need a service file.
   void filtersKeepTheRowsThatFlinkKeeps() {
     tables.registerCatalog("spy", new SpyCatalog());
     sql("CREATE TABLE spy.`default`.t " + COLUMNS + " WITH ('connector' = 'spy')");
