@@ -95,7 +95,7 @@ class SourceRecoveryTest extends SourceFixture {
 
   private JobClient startPipeline(int parallelism, String savepoint) throws Exception {
     configureJob(parallelism, savepoint);
-    String reading = 
+    String reading =
         " /*+ OPTIONS('consumer-id' = 'pipeline', 'continuous.discovery-interval' = '100 ms') */ ";
     tables
         .createStatementSet()
