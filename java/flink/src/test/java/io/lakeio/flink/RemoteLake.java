@@ -17,13 +17,20 @@ final class RemoteLake implements AutoCloseable {
 
   final Map<String, String> settings =
       Map.of(
-          "warehouse", "s3://" + provided("LAKEIO_TEST_S3_BUCKET") + "/" + name,
-          "catalog", url + (url.contains("?") ? "&" : "?") + "search_path=" + name,
-          "s3.endpoint", provided("LAKEIO_TEST_S3_ENDPOINT"),
-          "s3.region", "us-east-1",
-          "s3.path-style-access", "true",
-          "s3.access-key-id", provided("LAKEIO_TEST_S3_ACCESS_KEY"),
-          "s3.secret-access-key", provided("LAKEIO_TEST_S3_SECRET_KEY"));
+          "warehouse",
+          "s3://" + provided("LAKEIO_TEST_S3_BUCKET") + "/" + name,
+          "catalog",
+          url + (url.contains("?") ? "&" : "?") + "search_path=" + name,
+          "s3.endpoint",
+          provided("LAKEIO_TEST_S3_ENDPOINT"),
+          "s3.region",
+          "us-east-1",
+          "s3.path-style-access",
+          "true",
+          "s3.access-key-id",
+          provided("LAKEIO_TEST_S3_ACCESS_KEY"),
+          "s3.secret-access-key",
+          provided("LAKEIO_TEST_S3_SECRET_KEY"));
 
   RemoteLake() throws SQLException {
     execute("CREATE SCHEMA " + name);
