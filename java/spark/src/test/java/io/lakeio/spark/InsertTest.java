@@ -7,9 +7,11 @@ import io.lakeio.Field;
 import io.lakeio.TableDefinition;
 import io.lakeio.Type;
 import java.util.List;
+import java.util.Map;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.connector.catalog.Identifier;
+import org.apache.spark.sql.util.CaseInsensitiveStringMap;
 import org.junit.jupiter.api.Test;
 
 class InsertTest extends WriteFixture {
@@ -208,7 +210,8 @@ class InsertTest extends WriteFixture {
 
   @Test
   void aStagedTableIsNotListed() throws Exception {
-    LakeCatalog catalog = (LakeCatalog) spark.sessionState().catalogManager().catalog("lake");
+    LakeCatalog catalog = new LakeCatalog();
+    catalog.initialize("lake", new CaseInsensitiveStringMap(Map.of("warehouse", warehouse())));
     StagedLakeTable staged =
         new StagedLakeTable(
             catalog,

@@ -6,11 +6,11 @@ import com.sun.management.ThreadMXBean;
 import io.lakeio.Table;
 import io.lakeio.Writer;
 import java.lang.management.ManagementFactory;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.UnsafeProjection;
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
-import org.apache.spark.sql.Dataset;
-import org.apache.spark.sql.Row;
 import org.apache.spark.unsafe.Platform;
 import org.junit.jupiter.api.Test;
 

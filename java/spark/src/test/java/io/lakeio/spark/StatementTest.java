@@ -77,6 +77,22 @@ class StatementTest extends WriteFixture {
     assertRows("é|[2,x]", "b|null");
   }
 
+  @ParameterizedTest
+  @ValueSource(strings = {KEYED, KEYLESS})
+  void aMergeThatCannotMatchStillInserts(String kind) {
+    create("id INT, v INT", kind);
+    sql("INSERT INTO t VALUES (1, 1)");
+    sql(
+        "MERGE INTO t USING (SELECT 2 id, 2 v) s ON false"
+            + " WHEN MATCHED THEN DELETE WHEN NOT MATCHED THEN INSERT *");
+    sql(
+        "MERGE INTO t USING (SELECT id + 1 id, 3 v FROM t) s ON t.id = s.id WHEN NOT MATCHED THEN INSERT *");
+    sql("UPDATE t SET v = 0 WHERE false");
+    assertRows("1|1", "2|2", "3|3");
+    sql("DELETE FROM t WHERE EXISTS (SELECT * FROM t WHERE v = 3)");
+    assertRows();
+  }
+
   @Test
   void aDeleteThatConvertsRunsNoJob() {
     create("id INT, v INT", KEYED);
