@@ -51,8 +51,7 @@ final class RowAppender {
 
   /** Appends one value to each builder. The caller ends the row. */
   void append(InternalRow row) {
-    if (row instanceof UnsafeRow) {
-      UnsafeRow unsafe = (UnsafeRow) row;
+    if (row instanceof UnsafeRow unsafe) {
       for (int i = 0; i < columns.length; i++) {
         columns[i].appendUnsafe(
             unsafe, ordinals[i], unsafe.getBaseObject(), unsafe.getBaseOffset());
@@ -96,12 +95,7 @@ final class RowAppender {
         return;
       }
       switch (kind) {
-        case STRING:
-        case BINARY:
-        case DECIMAL:
-        case LIST:
-        case MAP:
-        case STRUCT:
+        case STRING, BINARY, DECIMAL, LIST, MAP, STRUCT -> {
           long slot = from.getLong(at);
           if (kind == Type.Kind.DECIMAL && type.precision() <= COMPACT_DIGITS) {
             out.appendUnscaledLong(slot);
@@ -110,39 +104,37 @@ final class RowAppender {
           } else {
             appendInPlace(base, start + (slot >> Integer.SIZE), (int) slot);
           }
-          break;
-        default:
-          appendValue(from, at);
+        }
+        default -> appendValue(from, at);
       }
     }
 
     private void appendInPlace(Object base, long address, int size) {
       switch (kind) {
-        case DECIMAL:
+        case DECIMAL -> {
           // Big-endian two's complement, whose first byte brings the sign.
           long digits = Platform.getByte(base, address);
           for (int i = 1; i < size; i++) {
             digits = (digits << Byte.SIZE) | (Platform.getByte(base, address + i) & 0xff);
           }
           out.appendUnscaledLong(digits);
-          break;
-        case LIST:
+        }
+        case LIST -> {
           list.pointTo(base, address, size);
           appendList(list);
-          break;
-        case MAP:
+        }
+        case MAP -> {
           map.pointTo(base, address, size);
           appendMap(map);
-          break;
-        case STRUCT:
+        }
+        case STRUCT -> {
           struct.pointTo(base, address, size);
           for (int i = 0; i < children.length; i++) {
             children[i].appendUnsafe(struct, i, base, address);
           }
           out.endNested();
-          break;
-        default:
-          appendBytes(base, address, size);
+        }
+        default -> appendBytes(base, address, size);
       }
     }
 
@@ -156,57 +148,32 @@ final class RowAppender {
 
     private void appendValue(SpecializedGetters from, int at) {
       switch (kind) {
-        case BOOLEAN:
-          out.appendBoolean(from.getBoolean(at));
-          break;
-        case INT8:
-          out.appendByte(from.getByte(at));
-          break;
-        case INT16:
-          out.appendShort(from.getShort(at));
-          break;
-        case INT32:
-        case DATE:
-          out.appendInt(from.getInt(at));
-          break;
-        case INT64:
-        case TIMESTAMP:
-          out.appendLong(from.getLong(at));
-          break;
-        case TIME:
-          appendTime(from.getLong(at));
-          break;
-        case FLOAT:
-          out.appendFloat(from.getFloat(at));
-          break;
-        case DOUBLE:
-          out.appendDouble(from.getDouble(at));
-          break;
-        case DECIMAL:
-          appendDecimal(from.getDecimal(at, type.precision(), type.scale()));
-          break;
-        case STRING:
+        case BOOLEAN -> out.appendBoolean(from.getBoolean(at));
+        case INT8 -> out.appendByte(from.getByte(at));
+        case INT16 -> out.appendShort(from.getShort(at));
+        case INT32, DATE -> out.appendInt(from.getInt(at));
+        case INT64, TIMESTAMP -> out.appendLong(from.getLong(at));
+        case TIME -> appendTime(from.getLong(at));
+        case FLOAT -> out.appendFloat(from.getFloat(at));
+        case DOUBLE -> out.appendDouble(from.getDouble(at));
+        case DECIMAL -> appendDecimal(from.getDecimal(at, type.precision(), type.scale()));
+        case STRING -> {
           UTF8String text = from.getUTF8String(at);
           appendBytes(text.getBaseObject(), text.getBaseOffset(), text.numBytes());
-          break;
-        case BINARY:
-        case FIXED:
+        }
+        case BINARY, FIXED -> {
           byte[] bytes = from.getBinary(at);
           out.appendBytes(bytes, 0, bytes.length);
-          break;
-        case LIST:
-          appendList(from.getArray(at));
-          break;
-        case MAP:
-          appendMap(from.getMap(at));
-          break;
-        case STRUCT:
+        }
+        case LIST -> appendList(from.getArray(at));
+        case MAP -> appendMap(from.getMap(at));
+        case STRUCT -> {
           InternalRow members = from.getStruct(at, children.length);
           for (int i = 0; i < children.length; i++) {
             children[i].append(members, i);
           }
           out.endNested();
-          break;
+        }
       }
     }
 
@@ -241,8 +208,7 @@ final class RowAppender {
 
     private void appendAll(ArrayData values) {
       int count = values.numElements();
-      if (values instanceof UnsafeArrayData) {
-        UnsafeArrayData unsafe = (UnsafeArrayData) values;
+      if (values instanceof UnsafeArrayData unsafe) {
         for (int i = 0; i < count; i++) {
           appendUnsafe(unsafe, i, unsafe.getBaseObject(), unsafe.getBaseOffset());
         }
@@ -254,8 +220,8 @@ final class RowAppender {
     }
 
     private void appendBytes(Object base, long address, int size) {
-      if (base instanceof byte[]) {
-        out.appendBytes((byte[]) base, (int) (address - Platform.BYTE_ARRAY_OFFSET), size);
+      if (base instanceof byte[] bytes) {
+        out.appendBytes(bytes, (int) (address - Platform.BYTE_ARRAY_OFFSET), size);
         return;
       }
       // Spark's pages are arrays of longs, or off the heap.

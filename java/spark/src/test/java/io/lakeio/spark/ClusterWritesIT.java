@@ -52,8 +52,8 @@ class ClusterWritesIT {
     }
   }
 
-  private static List<String> rows(String query, Object... names) {
-    return SparkFixture.rows(spark.sql(query.formatted(names)));
+  private static List<String> rows(String query) {
+    return SparkFixture.rows(spark.sql(query));
   }
 
   @Test
@@ -152,8 +152,8 @@ class ClusterWritesIT {
     job.get();
 
     assertThat(history(name)).containsExactly("write");
-    assertThat(
-            rows("SELECT v, count(*) FROM (SELECT sum(v) v FROM %s GROUP BY id) GROUP BY v", name))
+    String sums = "SELECT sum(v) v FROM " + name + " GROUP BY id";
+    assertThat(rows("SELECT v, count(*) FROM (" + sums + ") GROUP BY v"))
         .containsExactly(ROUNDS + "|" + KEYS);
     try (Lake lake = Lake.connect(cluster.lakeSettings);
         Table table = lake.table(name)) {
