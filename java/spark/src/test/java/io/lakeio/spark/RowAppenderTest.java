@@ -48,7 +48,7 @@ class RowAppenderTest extends WriteFixture {
 
   private static UnsafeRow inAPage(UnsafeRow row) {
     long[] page = new long[1 + row.getSizeInBytes() / Long.BYTES];
-    long start = Platform.LONG_ARRAY_OFFSET + Long.BYTES;
+    long start = Platform.LONG_ARRAY_OFFSET + (long) Long.BYTES;
     row.writeToMemory(page, start);
     UnsafeRow moved = new UnsafeRow(row.numFields());
     moved.pointTo(page, start, row.getSizeInBytes());
