@@ -5,7 +5,6 @@ import static java.util.stream.Collectors.toList;
 import io.lakeio.BucketHash;
 import io.lakeio.Change;
 import io.lakeio.Field;
-import io.lakeio.PartitionField;
 import io.lakeio.TableInfo;
 import io.lakeio.TableRef;
 import io.lakeio.flink.SinkOptions.PartitionStrategy;
@@ -86,17 +85,9 @@ class LakeSink
         : all;
   }
 
-  /** The partitions that are columns as they stand. Only the library computes the others. */
-  private static List<String> partitionColumns(TableInfo table) {
-    return table.partitions().stream()
-        .filter(PartitionField::isIdentity)
-        .map(PartitionField::column)
-        .collect(toList());
-  }
-
   private static BucketPartitioner partitioner(
       TableInfo table, List<Field> columns, ReadableConfig options) {
-    List<String> partitionKey = partitionColumns(table);
+    List<String> partitionKey = CatalogTables.partitionKeys(table);
     if (table.buckets() > 0) {
       return new BucketPartitioner(columns, partitionKey, table.bucketKey(), table.buckets());
     }

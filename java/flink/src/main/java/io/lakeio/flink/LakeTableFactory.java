@@ -57,7 +57,11 @@ final class LakeTableFactory implements DynamicTableSourceFactory, DynamicTableS
               .getSnapshot()
               .map(snapshot -> table.describe(Version.snapshot(snapshot)))
               .orElseGet(table::describe);
-      return new LakeTableSource(settings, requireColumns(context, info), options(context));
+      LakeTableSource source =
+          new LakeTableSource(settings, requireColumns(context, info), options(context));
+      return context.getCatalogTable().getOrigin() instanceof StoredTable
+          ? source.linkedBy(((StoredTable) context.getCatalogTable().getOrigin()).statement)
+          : source;
     }
   }
 

@@ -159,6 +159,14 @@ final class LakeTableSink
                   + " with the sub-query's rows in a lakeio table",
               statement, table.name()));
     }
+    if (table.definition().primaryKey().isEmpty() && hasComputedColumns()) {
+      throw new ValidationException(
+          String.format(
+              "Flink cannot tell which rows of %s match this %s, since the table has computed"
+                  + " columns and no key; use INSERT OVERWRITE, or a DELETE that compares stored"
+                  + " columns with literals",
+              table.name(), statement));
+    }
     kind = statement;
     scan = (StatementScan) context;
     List<Column> required = new ArrayList<>();
@@ -167,6 +175,12 @@ final class LakeTableSink
     }
     scan.metadata().forEach((name, type) -> required.add(Column.metadata(name, type, null, true)));
     return required;
+  }
+
+  /** The planner drops them when it adds a row's place to a scan, and then miscounts. */
+  private boolean hasComputedColumns() {
+    return DerivedColumns.toSchema(table).build().getColumns().size()
+        > table.definition().columns().size();
   }
 
   private static Column physical(Field field) {
@@ -185,6 +199,7 @@ final class LakeTableSink
 
   private WriteOperation operation() {
     if (scan != null) {
+      scan.endPlanning();
       return WriteOperation.statement(kind, scan);
     }
     return kind == Kind.APPEND

@@ -67,6 +67,8 @@ final class LakeTableSource
   /** Whether this scan finds the rows that {@link #statement} changes. */
   private boolean target;
 
+  private StatementScan.Link link = new StatementScan.Link();
+
   /** The options hold Flink's runtime mode too. */
   LakeTableSource(LakeSettings settings, TableInfo table, ReadableConfig options) {
     this.settings = settings;
@@ -176,8 +178,16 @@ final class LakeTableSource
     return previous;
   }
 
+  /** Takes up the statement in which an earlier source of Flink's table was, if there is one. */
+  LakeTableSource linkedBy(StatementScan.Link ofTable) {
+    link = ofTable;
+    link.get().ifPresent(this::join);
+    return this;
+  }
+
   private void join(StatementScan scan) {
     statement = scan;
+    link.set(scan);
     Configuration pinned = new Configuration().set(SourceOptions.SNAPSHOT_ID, scan.snapshot());
     range = new ReadRange(pinned, false, scan.snapshot());
   }
@@ -252,6 +262,7 @@ final class LakeTableSource
     copy.watermarks = watermarks;
     copy.statement = statement;
     copy.target = target;
+    copy.link = link;
     return copy;
   }
 

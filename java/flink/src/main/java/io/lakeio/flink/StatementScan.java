@@ -13,6 +13,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.table.api.DataTypes;
@@ -33,6 +34,23 @@ import org.apache.flink.table.types.logical.LogicalType;
  * the final state.
  */
 final class StatementScan implements RowLevelModificationScanContext {
+  /**
+   * Leads from Flink's table to the statement that scans it. To merge two scans, the planner makes
+   * a new source from the table of one, and tells that source nothing of the statement.
+   */
+  static final class Link {
+    private StatementScan scan;
+
+    void set(StatementScan scan) {
+      this.scan = scan;
+    }
+
+    /** A table of the Table API may outlive the statement. */
+    Optional<StatementScan> get() {
+      return Optional.ofNullable(scan).filter(statement -> !statement.planned);
+    }
+  }
+
   /** The metadata that locates a row of a keyless table: one of {@link #files}, and a row in it. */
   private static final List<String> PLACE = List.of("_lakeio_file", "_lakeio_row");
 
@@ -42,6 +60,7 @@ final class StatementScan implements RowLevelModificationScanContext {
   private final TableInfo table;
   private Filter filter;
   private List<Split> files = List.of();
+  private boolean planned;
 
   StatementScan(LakeSettings settings, TableInfo table) {
     this.settings = settings;
@@ -71,6 +90,11 @@ final class StatementScan implements RowLevelModificationScanContext {
   /** The files that were read, or where order counts the buckets, as splits of all columns. */
   List<Split> files() {
     return files;
+  }
+
+  /** Notes that the sink has been built, and no further scan belongs to the statement. */
+  void endPlanning() {
+    planned = true;
   }
 
   /** The metadata that a scan of the changed table must offer. */

@@ -12,6 +12,8 @@ import org.apache.flink.table.catalog.CatalogTable;
  * options, and the copy can still tell the two apart.
  */
 final class StoredTable implements CatalogTable {
+  final StatementScan.Link statement = new StatementScan.Link();
+
   private final CatalogTable table;
   private final Map<String, String> storedOptions;
 

@@ -16,9 +16,9 @@ import org.apache.flink.core.memory.DataOutputSerializer;
  * Tells whether a writer's state is older than what the table already has from that writer.
  *
  * <p>The state is the random names that the writer's next rows will be committed under. They are
- * recorded only by a checkpoint that completes later, so a recovery from the latest checkpoint never
- * finds them in the table, and a restore from anything older does. A restored writer carries on the
- * names that it was given, which exposes the second restore of one savepoint too.
+ * recorded only by a checkpoint that completes later, so a recovery from the latest checkpoint
+ * never finds them in the table, and a restore from anything older does. A restored writer carries
+ * on the names that it was given, which exposes the second restore of one savepoint too.
  */
 final class WriteMarks {
   static final StateSerializer<String> SERIALIZER =

@@ -13,6 +13,7 @@ import java.util.Map;
 import java.util.Random;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.FutureTask;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.stream.LongStream;
 import org.apache.flink.api.common.typeinfo.Types;
 import org.apache.flink.core.execution.JobClient;
@@ -27,8 +28,40 @@ class FaultTest extends FlinkFixture {
     void inject() throws Exception;
   }
 
+  /** Swallows PostgreSQL's reply to the committer's COMMIT, once {@link #nextOutage} is set. */
+  private final class ReplyLoser implements LoopbackProxy.Tap {
+    /** A new snapshot's operation as a parameter, which writers and upkeep never send. */
+    private static final String WRITE = "\0\0\0\5write";
+
+    private volatile boolean publishes;
+
+    @Override
+    public boolean request(String bytes) {
+      if (bytes.contains(WRITE)) {
+        publishes = true;
+      }
+      return true;
+    }
+
+    @Override
+    public boolean reply(String bytes) {
+      if (!publishes || !bytes.contains("COMMIT\0")) {
+        return true;
+      }
+      publishes = false;
+      Duration outage = nextOutage.getAndSet(null);
+      if (outage != null && !outage.isZero()) {
+        proxy.cut(outage);
+      }
+      return outage == null;
+    }
+  }
+
+  /** How long the catalog is out of reach after the next reply is lost; null to lose none. */
+  private final AtomicReference<Duration> nextOutage = new AtomicReference<>();
+
   private Random random;
-  private CatalogProxy proxy;
+  private LoopbackProxy proxy;
   private Table table;
   private JobClient job;
   private int writers;
@@ -47,7 +80,7 @@ class FaultTest extends FlinkFixture {
     useRemoteLake();
     sql(Folding.createTable("'bucket' = '" + (2 + random.nextInt(6)) + "'"));
     FutureTask<Long> upkeep = new FutureTask<>(this::checkAndCleanUp);
-    try (CatalogProxy opened = new CatalogProxy(lakeSettings.get("catalog"));
+    try (LoopbackProxy opened = new LoopbackProxy(lakeSettings.get("catalog"), ReplyLoser::new);
         Table open = lake.table("t")) {
       proxy = opened;
       table = open;
@@ -98,7 +131,7 @@ class FaultTest extends FlinkFixture {
     settings.add("restart-strategy.fixed-delay.delay=50 ms");
     configure(settings.toArray(new String[0]));
     Map<String, String> throughProxy = new HashMap<>(lakeSettings);
-    throughProxy.put("catalog", proxy.catalog());
+    throughProxy.put("catalog", proxy.url());
     DataStream<Long> numbers =
         Folding.numbers(streams, false)
             .transform("Decliner", Types.LONG, new Decliner<>())
@@ -152,7 +185,8 @@ class FaultTest extends FlinkFixture {
       FaultySink.STALL.set(resume);
       try {
         await("a writer stalls", () -> FaultySink.STALL.get() == null);
-        await("a checkpoint begins", () -> Decliner.LAST_BARRIER.get() > Brake.LAST_CHECKPOINT.get());
+        await(
+            "a checkpoint begins", () -> Decliner.LAST_BARRIER.get() > Brake.LAST_CHECKPOINT.get());
         long checkpoint = Decliner.LAST_BARRIER.get();
         // If the other writers miss the barrier too, or the checkpoint was done, this repeats.
         Thread.sleep(200);
@@ -168,9 +202,8 @@ class FaultTest extends FlinkFixture {
   }
 
   private void loseReply(Duration outage) throws InterruptedException {
-    int before = proxy.lostReplies.get();
-    proxy.loseNextReply(outage);
-    await("a commit's reply is lost", () -> proxy.lostReplies.get() > before);
+    nextOutage.set(outage);
+    await("a commit's reply is lost", () -> nextOutage.get() == null);
   }
 
   private void rescale() throws Exception {

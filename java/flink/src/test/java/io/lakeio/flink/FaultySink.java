@@ -98,7 +98,8 @@ final class FaultySink extends LakeSink {
         if (torn) {
           TORN_CHECKPOINTS.incrementAndGet();
         }
-        if (torn || requests.stream().allMatch(request -> request.getCommittable().text.isEmpty())) {
+        if (torn
+            || requests.stream().allMatch(request -> request.getCommittable().text.isEmpty())) {
           real.commit(requests);
           return;
         }

@@ -38,9 +38,15 @@ class OverwriteTest extends FlinkFixture {
     assertLeaves("INSERT OVERWRITE t" + STATIC + "PARTITION (a = 'x') VALUES (8, 3)", 8, 3, 4, 6);
     assertLeaves(
         "INSERT OVERWRITE t PARTITION (a = 'z', b = 1) SELECT id + 10 FROM t WHERE b = 3",
-        8, 3, 18, 6);
+        8,
+        3,
+        18,
+        6);
     assertLeaves(
-        "INSERT OVERWRITE t PARTITION (a = 'it''s', b = 1) SELECT id FROM t WHERE id < 0", 8, 18, 6);
+        "INSERT OVERWRITE t PARTITION (a = 'it''s', b = 1) SELECT id FROM t WHERE id < 0",
+        8,
+        18,
+        6);
 
     long before = snapshots("t");
     batch("INSERT OVERWRITE t SELECT * FROM t WHERE id < 0");

@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.lakeio.Table;
+import io.lakeio.TableInfo;
 import io.lakeio.Version;
 import io.lakeio.flink.FaultySink.Point;
 import java.io.IOException;
@@ -15,6 +16,7 @@ import java.nio.file.FileSystems;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.regex.Matcher;
@@ -23,10 +25,13 @@ import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.apache.flink.FlinkVersion;
 import org.apache.flink.api.common.typeinfo.Types;
+import org.apache.flink.api.connector.sink2.WriterInitContext;
+import org.apache.flink.configuration.Configuration;
 import org.apache.flink.core.execution.JobClient;
 import org.apache.flink.runtime.checkpoint.CompletedCheckpointStats;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.table.api.TableResult;
+import org.apache.flink.table.data.RowData;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -75,7 +80,10 @@ class RecoveryTest extends FlinkFixture {
   @CsvSource({"3, false", "7, true"})
   void sumsAndOrderAreExactAcrossAFailure(int writers, boolean unaligned) throws Exception {
     configure(
-        CHECKPOINTS, ONE_RESTART, AT_ONCE, "execution.checkpointing.unaligned.enabled=" + unaligned);
+        CHECKPOINTS,
+        ONE_RESTART,
+        AT_ONCE,
+        "execution.checkpointing.unaligned.enabled=" + unaligned);
     sql(Folding.createTable());
     Folding.insert(tables, Folding.numbers(streams, true), writers).await();
 
@@ -221,6 +229,38 @@ class RecoveryTest extends FlinkFixture {
         .getCheckpointStatsSnapshot()
         .getHistory()
         .getLatestCompletedCheckpoint();
+  }
+
+  /**
+   * Acts as if restored from release 0.1.0, with rows in flight to writers that lack their keys.
+   */
+  private static final class Misrouted extends LakeSink {
+    private static final long serialVersionUID = 1L;
+
+    Misrouted(Map<String, String> lake, TableInfo table) {
+      super(new LakeSettings(lake), table, WriteOperation.APPEND, new Configuration());
+    }
+
+    @Override
+    public DataStream<RowData> addPreWriteTopology(DataStream<RowData> rows) {
+      return rows.rebalance();
+    }
+
+    @Override
+    public LakeSinkWriter restoreWriter(WriterInitContext context, Collection<String> state) {
+      return super.restoreWriter(context, List.of());
+    }
+  }
+
+  @Test
+  void rowsThatAnOldCheckpointSendsToTheWrongWriterAreRefused() throws Exception {
+    configure(CHECKPOINTS, ONE_RESTART, AT_ONCE);
+    sql(Folding.createTable());
+    try (Table table = lake.table("t")) {
+      Folding.rows(Folding.numbers(streams, true))
+          .sinkTo(new Misrouted(lakeSettings, table.describe()));
+    }
+    assertThatThrownBy(streams::execute).hasStackTraceContaining("their order would be lost");
   }
 
   /** Without a checkpoint or a stored shuffle to go back to, the job stages its rows again. */

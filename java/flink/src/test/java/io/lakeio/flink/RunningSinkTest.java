@@ -5,6 +5,9 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 import org.apache.flink.api.common.typeinfo.Types;
 import org.apache.flink.core.execution.JobClient;
@@ -91,10 +94,44 @@ class RunningSinkTest extends FlinkFixture {
         .isEqualTo(Folding.ROWS * (Folding.ROWS + 1));
   }
 
+  /** Only a compaction reads the table's files. */
+  @Test
+  void checkpointsCommitWhileACompactionIsStuck() throws Exception {
+    useRemoteLake();
+    sql(Folding.createTable());
+    CompletableFuture<Void> stuck = new CompletableFuture<>();
+    CompletableFuture<Void> freed = new CompletableFuture<>();
+    LoopbackProxy.Tap holdReads =
+        request -> {
+          if (request.startsWith("GET ") && request.contains(".parquet")) {
+            stuck.complete(null);
+            freed.join();
+          }
+          return true;
+        };
+    try (LoopbackProxy store =
+        new LoopbackProxy(lakeSettings.get("s3.endpoint"), () -> holdReads)) {
+      Map<String, String> throughProxy = new HashMap<>(lakeSettings);
+      throughProxy.put("s3.endpoint", store.url());
+      configure(CHECKPOINTS);
+      new LakeSinkBuilder(throughProxy, "t").write(Folding.rows(Folding.numbers(streams, false)));
+      JobClient job = streams.executeAsync();
+      try {
+        await("a compaction reads", stuck::isDone);
+        long before = snapshots("t");
+        await("more runs than any bucket should have", () -> snapshots("t") > before + 20);
+      } finally {
+        freed.complete(null);
+      }
+      Brake.RELEASED.set(true);
+      job.getJobExecutionResult().get();
+    }
+    Folding.assertComplete(lake);
+  }
+
   @Test
   void metricsCountRowsBytesAndCommits() throws Exception {
-    JobClient job = start().getJobClient().orElseThrow();
-    Jobs.savepoint(job, folder);
+    start();
     await("the committer reports", () -> TestMetrics.sum("Committer", "committedRows") > 0);
     long rows = Folding.reached(lake);
     assertThat(TestMetrics.sum("Writer", "numRecordsSend")).isGreaterThanOrEqualTo(rows);
@@ -146,7 +183,8 @@ class RunningSinkTest extends FlinkFixture {
   }
 
   private DataStream<Row> rows(boolean anotherShape) {
-    DataStream<Long> numbers = streams.fromSequence(1, Folding.ROWS).uid("numbers").setParallelism(1);
+    DataStream<Long> numbers =
+        streams.fromSequence(1, Folding.ROWS).uid("numbers").setParallelism(1);
     if (anotherShape) {
       numbers = numbers.filter(n -> n > 0).setParallelism(1).disableChaining();
     }

@@ -163,8 +163,7 @@ class SinkTest extends FlinkFixture {
     assertThat(lake.table("t").describe().definition().partitionBy()).containsExactly("city");
     sql("INSERT INTO t VALUES (1, 'Oslo', 1), (1, 'a/b', 2)");
     sql("INSERT INTO t PARTITION (city = 'Oslo') VALUES (1, 3)");
-    assertThat(stored("t"))
-        .containsExactlyInAnyOrder(Row.of(1, "Oslo", 3), Row.of(1, "a/b", 2));
+    assertThat(stored("t")).containsExactlyInAnyOrder(Row.of(1, "Oslo", 3), Row.of(1, "a/b", 2));
 
     List<Field> columns = List.of(Field.of("born", Type.DATE));
     lake.createTable("u", TableDefinition.of(columns).withPartitionBy(List.of("year(born)")));
@@ -308,7 +307,8 @@ class SinkTest extends FlinkFixture {
     sql(SUMS);
     sql("INSERT INTO sums VALUES (1, 2), (2, 3)");
     sql("INSERT INTO sums VALUES (1, 40)");
-    assertThat(sql("SELECT * FROM sums /*+ OPTIONS('scan.bounded' = 'true') */")).containsExactlyInAnyOrder(Row.of(1, 42), Row.of(2, 3));
+    assertThat(sql("SELECT * FROM sums /*+ OPTIONS('scan.bounded' = 'true') */"))
+        .containsExactlyInAnyOrder(Row.of(1, 42), Row.of(2, 3));
     sql("DROP TABLE sums");
   }
 }

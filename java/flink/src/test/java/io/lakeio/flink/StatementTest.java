@@ -7,6 +7,7 @@ import io.lakeio.Table;
 import io.lakeio.Writer;
 import java.util.List;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.atomic.AtomicReference;
 import org.apache.flink.table.api.TableResult;
 import org.apache.flink.table.functions.ScalarFunction;
 import org.apache.flink.types.Row;
@@ -92,8 +93,12 @@ class StatementTest extends FlinkFixture {
     write(4, 1, 6, 2);
     assertThat(stored())
         .containsExactlyInAnyOrder(
-            Row.of(1, 0), Row.of(2, null), Row.of(3, null),
-            Row.of(4, 1), Row.of(5, 50), Row.of(6, 2));
+            Row.of(1, 0),
+            Row.of(2, null),
+            Row.of(3, null),
+            Row.of(4, 1),
+            Row.of(5, 50),
+            Row.of(6, 2));
   }
 
   @ParameterizedTest
@@ -113,6 +118,8 @@ class StatementTest extends FlinkFixture {
     long before = snapshots("t");
     sql("UPDATE t SET v = 0 WHERE id + 1 = 0");
     sql("UPDATE t SET v = 0 WHERE FALSE");
+    sql("DELETE FROM t WHERE FALSE");
+    sql("DELETE FROM t WHERE v NOT IN (1, CAST(NULL AS INT))");
     assertThat(snapshots("t")).isEqualTo(before);
     sql("UPDATE t SET v = id");
     assertThat(stored()).containsExactlyInAnyOrder(Row.of(3, 3), Row.of(5, 5), Row.of(6, 6));
@@ -168,6 +175,28 @@ class StatementTest extends FlinkFixture {
     assertRefused("UPDATE t SET v = 0", "computed column");
     sql("DELETE FROM t WHERE v = 10");
     assertThat(stored()).containsExactly(Row.of(2, 20));
+  }
+
+  /** Commits when the planner folds it, which is after the statement chose its snapshot. */
+  public static final class Meddle extends ScalarFunction {
+    private static final long serialVersionUID = 1L;
+
+    static final AtomicReference<Runnable> ONCE = new AtomicReference<>();
+
+    public Integer eval() {
+      ONCE.getAndSet(() -> {}).run();
+      return 2;
+    }
+  }
+
+  @Test
+  void scansThatThePlannerMergesKeepTheSnapshotOfTheirStatement() {
+    sql("CREATE TABLE t " + SUMS);
+    write(1, 10, 2, 1);
+    Meddle.ONCE.set(() -> write(1, 5));
+    tables.createTemporarySystemFunction("meddle", Meddle.class);
+    sql("UPDATE t SET v = v * meddle() WHERE id IN (SELECT v FROM t)");
+    assertThat(stored()).containsExactlyInAnyOrder(Row.of(1, 25), Row.of(2, 1));
   }
 
   private TableResult startHeldUpdate() throws InterruptedException {
