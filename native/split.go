@@ -67,7 +67,7 @@ func (s *Split) MarshalJSON() ([]byte, error) { return json.Marshal(s.form) }
 
 // UnmarshalJSON implements json.Unmarshaler.
 func (s *Split) UnmarshalJSON(text []byte) error {
-	if err := decodeStrictly(text, &s.form); err != nil || s.form.Definition == nil || !s.form.Split.Valid() {
+	if err := decodeStrictly(text, &s.form); err != nil || s.form.Definition == nil || !s.form.Valid() {
 		return errs.New(errs.InvalidInput, "this is not a split of this release; pass on one of a plan, unchanged")
 	}
 	return nil

@@ -108,17 +108,19 @@ final class CatalogTables {
     return new StoredTable(builder(table).options(options(table)).build());
   }
 
-  /**
-   * The table at the snapshot that was described. The planner tells two versions apart by the
-   * snapshot, but a compiled plan keeps only the options.
-   */
+  /** The table at the snapshot that was described. */
   static CatalogTable toFlinkAsOf(TableInfo table) {
     Map<String, String> options = options(table);
     options.keySet().removeAll(ConnectorOptions.POSITIONS);
     options.remove(SourceOptions.CONSUMER_ID.key());
     options.put(SourceOptions.SNAPSHOT_ID.key(), Long.toString(table.snapshot()));
     options.put(SourceOptions.BOUNDED.key(), "true");
-    return new StoredTable(builder(table).options(options).snapshot(table.snapshot()).build());
+    return new StoredTable(
+        CatalogTable.newBuilder()
+            .schema(PastSource.schemaOf(table))
+            .options(options)
+            .snapshot(table.snapshot())
+            .build());
   }
 
   private static CatalogTable.Builder builder(TableInfo table) {

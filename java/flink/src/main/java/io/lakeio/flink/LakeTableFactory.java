@@ -20,6 +20,7 @@ import org.apache.flink.configuration.ExecutionOptions;
 import org.apache.flink.table.api.ValidationException;
 import org.apache.flink.table.api.config.TableConfigOptions;
 import org.apache.flink.table.catalog.CatalogTable;
+import org.apache.flink.table.catalog.Column.MetadataColumn;
 import org.apache.flink.table.catalog.ObjectPath;
 import org.apache.flink.table.connector.sink.DynamicTableSink;
 import org.apache.flink.table.connector.source.DynamicTableSource;
@@ -51,14 +52,16 @@ final class LakeTableFactory implements DynamicTableSourceFactory, DynamicTableS
         Map<String, String> hints = context.getCatalogTable().getOptions();
         return system.get().source(settings, table, hints, context.getPhysicalRowDataType());
       }
+      Optional<MetadataColumn> past =
+          PastSource.markOf(context.getCatalogTable().getResolvedSchema());
       TableInfo info =
-          context
-              .getCatalogTable()
-              .getSnapshot()
-              .map(snapshot -> table.describe(Version.snapshot(snapshot)))
+          past.map(mark -> table.describe(Version.snapshot(PastSource.snapshotOf(mark))))
               .orElseGet(table::describe);
       LakeTableSource source =
           new LakeTableSource(settings, requireColumns(context, info), options(context));
+      if (past.isPresent()) {
+        return new PastSource(source, past.get());
+      }
       return context.getCatalogTable().getOrigin() instanceof StoredTable
           ? source.linkedBy(((StoredTable) context.getCatalogTable().getOrigin()).statement)
           : source;
@@ -109,7 +112,9 @@ final class LakeTableFactory implements DynamicTableSourceFactory, DynamicTableS
   }
 
   private static boolean hasColumns(Context context, TableInfo table) {
-    RowType planned = (RowType) context.getPhysicalRowDataType().getLogicalType();
+    RowType planned =
+        (RowType)
+            context.getCatalogTable().getResolvedSchema().toSinkRowDataType().getLogicalType();
     List<Field> stored = table.definition().columns();
     if (!planned.getFieldNames().equals(ColumnAlteration.names(stored))) {
       return false;

@@ -66,7 +66,6 @@ class HistoryTest extends FlinkFixture {
 
     assertThat(sql("SELECT * FROM " + first)).containsExactly(Row.of(1, 10));
     assertThat(sql("SELECT * FROM " + second)).containsExactly(Row.of(1, 20, null));
-    // Flink takes scans with the same columns and hints for one, whatever their times.
     assertThat(
             batch(
                 String.format(
@@ -76,6 +75,34 @@ class HistoryTest extends FlinkFixture {
         .containsExactlyInAnyOrder(Row.of(10), Row.of(20), Row.of(30));
     assertThat(batch("SELECT p, w, note FROM t /*+ OPTIONS('scan.snapshot-id' = '1') */"))
         .containsExactly(Row.of(1, 10, null));
+  }
+
+  @Test
+  void oneStatementReadsATableAtSeveralTimes() throws Exception {
+    String first = "t FOR SYSTEM_TIME AS OF TIMESTAMP '" + after(write(1, 10)) + "'";
+    write(1, 20);
+    String second = "t FOR SYSTEM_TIME AS OF TIMESTAMP '" + after(write(2, 21)) + "'";
+    write(1, 30);
+    write(3, 31);
+
+    String union = "SELECT %1$s FROM %2$s UNION ALL SELECT %1$s FROM %3$s";
+    assertThat(sql(String.format(union, "v", first, second)))
+        .containsExactlyInAnyOrder(Row.of(10), Row.of(20), Row.of(21));
+    assertThat(batch(String.format(union, "COUNT(*)", first, "t")))
+        .containsExactlyInAnyOrder(Row.of(1L), Row.of(3L));
+    assertThat(batch(String.format(union, "p", first + " WHERE p < 9", second + " WHERE p < 9")))
+        .containsExactlyInAnyOrder(Row.of(1), Row.of(1), Row.of(2));
+    assertThat(batch("SELECT * FROM t EXCEPT SELECT * FROM " + second + " WHERE v > 0"))
+        .containsExactlyInAnyOrder(Row.of(1, 30), Row.of(3, 31));
+  }
+
+  @Test
+  void aPastTableKeepsItsWatermarkEvenOnItsOnlyColumn() throws Exception {
+    sql("CREATE TABLE e (ts TIMESTAMP(3), h AS HOUR(ts), WATERMARK FOR ts AS ts)");
+    batch("INSERT INTO e VALUES (TIMESTAMP '2026-01-31 07:00:00')");
+    String then = "e FOR SYSTEM_TIME AS OF TIMESTAMP '" + after(write(1, 10)) + "'";
+    batch("TRUNCATE TABLE e");
+    assertThat(sql("SELECT h FROM " + then + " ORDER BY ts")).containsExactly(Row.of(7L));
   }
 
   @Test
