@@ -36,7 +36,7 @@ final class ProcessCluster implements AutoCloseable {
             "rest.bind-address")) {
       settings.put(key, HOST);
     }
-    InetAddress loopback = InetAddress.getByName(HOST);
+    InetAddress loopback = InetAddress.getLoopbackAddress();
     try (ServerSocket rpc = new ServerSocket(0, 0, loopback);
         ServerSocket rest = new ServerSocket(0, 0, loopback)) {
       settings.put("jobmanager.rpc.port", Integer.toString(rpc.getLocalPort()));
