@@ -22,7 +22,6 @@ import org.apache.spark.sql.connector.write.BatchWrite;
 import org.apache.spark.sql.connector.write.LogicalWriteInfo;
 import org.apache.spark.sql.connector.write.Write;
 import org.apache.spark.sql.connector.write.WriteBuilder;
-import org.apache.spark.sql.types.StructType;
 import org.apache.spark.sql.util.CaseInsensitiveStringMap;
 
 /**
@@ -137,10 +136,7 @@ final class KeylessStatement extends Statement {
 
   @Override
   public WriteBuilder newWriteBuilder(LogicalWriteInfo info) {
-    // Spark 3.5 at times leaves the hidden column in, after the table's own.
-    int width = table.info().definition().columns().size();
-    StructType stored = new StructType(Arrays.copyOf(info.schema().fields(), width));
-    TaskWriters writers = new TaskWriters(target, new WriteInput(stored));
+    TaskWriters writers = new TaskWriters(target, new WriteInput(info.schema()));
     // Without a join, rows stay in the task that read their file, and so keep their order.
     Write write =
         new ClusteredWrite(table.info(), command() == Command.MERGE) {

@@ -101,7 +101,11 @@ public final class LakeFormat implements DataSourceRegister, SupportsCatalogOpti
 
   @Override
   public Table getTable(StructType schema, Transform[] partitions, Map<String, String> options) {
-    return load(new CaseInsensitiveStringMap(options));
+    Table table = load(new CaseInsensitiveStringMap(options));
+    if (table instanceof InputTable input) {
+      return new InputTable(input.table().withoutFunctions());
+    }
+    return table instanceof LakeTable stored ? stored.withoutFunctions() : table;
   }
 
   private static Table load(CaseInsensitiveStringMap options) {

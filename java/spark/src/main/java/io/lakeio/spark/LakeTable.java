@@ -37,6 +37,7 @@ final class LakeTable
   private final LakeSettings settings;
   private final TableInfo info;
   private final boolean pinned;
+  private boolean hasFunctions = true;
 
   LakeTable(String catalog, LakeSettings settings, TableInfo info, boolean pinned) {
     this.catalog = catalog;
@@ -51,6 +52,17 @@ final class LakeTable
 
   TableInfo info() {
     return info;
+  }
+
+  /** For a stream that names the format: Spark then knows no catalog to find transforms in. */
+  LakeTable withoutFunctions() {
+    LakeTable copy = new LakeTable(catalog, settings, info, pinned);
+    copy.hasFunctions = false;
+    return copy;
+  }
+
+  boolean hasFunctions() {
+    return hasFunctions;
   }
 
   boolean isKeyed() {
@@ -120,7 +132,7 @@ final class LakeTable
 
   @Override
   public WriteBuilder newWriteBuilder(LogicalWriteInfo write) {
-    return LakeWriteBuilder.of(settings, info, write);
+    return LakeWriteBuilder.of(this, write);
   }
 
   @Override

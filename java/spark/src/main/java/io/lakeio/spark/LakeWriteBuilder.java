@@ -38,12 +38,15 @@ class LakeWriteBuilder implements SupportsOverwriteV2, SupportsDynamicOverwrite 
 
   private final WriteTarget target;
   private final TableInfo table;
+  private final boolean canShuffle;
   private final LogicalWriteInfo info;
+  private boolean truncates;
   private UnaryOperator<Commit> operation = UnaryOperator.identity();
 
-  private LakeWriteBuilder(LakeSettings settings, TableInfo table, LogicalWriteInfo info) {
-    this.target = new WriteTarget(settings, table.ref());
-    this.table = table;
+  private LakeWriteBuilder(LakeTable owner, LogicalWriteInfo info) {
+    this.table = owner.info();
+    this.target = new WriteTarget(owner.settings(), table.ref());
+    this.canShuffle = owner.hasFunctions();
     this.info = info;
   }
 
@@ -54,22 +57,23 @@ class LakeWriteBuilder implements SupportsOverwriteV2, SupportsDynamicOverwrite 
   }
 
   /** Spark tells from the builder's class whether a stream may use the output mode "update". */
-  static WriteBuilder of(LakeSettings settings, TableInfo table, LogicalWriteInfo info) {
-    return UPSERTING.contains(table.mergeEngine())
-        ? new Upserting(settings, table, info)
-        : new LakeWriteBuilder(settings, table, info);
+  static WriteBuilder of(LakeTable owner, LogicalWriteInfo info) {
+    return UPSERTING.contains(owner.info().mergeEngine())
+        ? new Upserting(owner, info)
+        : new LakeWriteBuilder(owner, info);
   }
 
   private static final class Upserting extends LakeWriteBuilder
       implements SupportsStreamingUpdateAsAppend {
-    Upserting(LakeSettings settings, TableInfo table, LogicalWriteInfo info) {
-      super(settings, table, info);
+    Upserting(LakeTable owner, LogicalWriteInfo info) {
+      super(owner, info);
     }
   }
 
   @Override
   public WriteBuilder truncate() {
     operation = Commit::overwrite;
+    truncates = true;
     return this;
   }
 
@@ -94,12 +98,20 @@ class LakeWriteBuilder implements SupportsOverwriteV2, SupportsDynamicOverwrite 
 
   @Override
   public Write build() {
+    if (info.options().containsKey(TableDefinitions.PRIMARY_KEY)
+        && table.definition().primaryKey().isEmpty()) {
+      throw new LakeException.InvalidInput(
+          "Spark does not make the options of a write into properties of a new table; give the key"
+              + " with writeTo(...).tableProperty(\"primary-key\", ...), or create the table first");
+    }
     WriteOptions options = WriteOptions.parse(info.options());
+    boolean dynamic = truncates && options.dynamic();
     TaskWriters writers = new TaskWriters(target, new WriteInput(info.schema(), table, options));
-    return new ClusteredWrite(table, options.shuffle()) {
+    return new ClusteredWrite(table, canShuffle && options.shuffle()) {
       @Override
       public BatchWrite toBatch() {
-        return new JobWrite(writers, new JobCommit(target, operation));
+        return new JobWrite(
+            writers, new JobCommit(target, dynamic ? Commit::overwritePartitions : operation));
       }
 
       @Override

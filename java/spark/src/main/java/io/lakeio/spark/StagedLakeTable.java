@@ -70,10 +70,10 @@ final class StagedLakeTable implements StagedTable, SupportsWrite {
 
   @Override
   public WriteBuilder newWriteBuilder(LogicalWriteInfo info) {
-    if (info.options().containsKey(TableDefinitions.PRIMARY_KEY) && !staged.isKeyed()) {
+    if (replaces && WriteOptions.parse(info.options()).dynamic()) {
       throw new LakeException.InvalidInput(
-          "Spark does not make the options of a write into properties of a new table; give the key"
-              + " with writeTo(...).tableProperty(\"primary-key\", ...), or create the table first");
+          "this write would replace the whole table; to replace some partitions, use"
+              + " writeTo(...).overwritePartitions()");
     }
     return staged.newWriteBuilder(info);
   }

@@ -8,6 +8,8 @@ import io.lakeio.TableDefinition;
 import io.lakeio.Type;
 import java.util.List;
 import java.util.Map;
+import java.util.function.IntFunction;
+import org.apache.spark.sql.DataFrameWriter;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.connector.catalog.Identifier;
@@ -120,6 +122,24 @@ class InsertTest extends WriteFixture {
     sql("TRUNCATE TABLE t");
     assertRows();
     assertThat(snapshots("t")).isEqualTo(7);
+  }
+
+  @Test
+  void aDynamicOverwriteKeepsOtherPartitionsHoweverItIsAskedFor() {
+    create("p INT, v INT", "p", KEYLESS);
+    sql("INSERT INTO t VALUES (1, 0), (2, 0)");
+    IntFunction<DataFrameWriter<Row>> second =
+        v -> spark.sql("SELECT 2 p, " + v + " v").write().format("lakeio").mode("overwrite");
+    second.apply(1).option("partitionOverwriteMode", "dynamic").insertInto("t");
+    assertRows("1|0", "2|1");
+    second.apply(2).option("overwrite-mode", "dynamic").save("t");
+    assertRows("1|0", "2|2");
+    assertFails(() -> second.apply(3).option("replaceWhere", "p = 2").save("t"), "replaceWhere");
+    assertFails(
+        () -> second.apply(3).option("overwrite-mode", "dynamic").saveAsTable("t"), "whole table");
+    spark.conf().set("spark.sql.sources.partitionOverwriteMode", "dynamic");
+    second.apply(4).save("t");
+    assertRows("1|0", "2|4");
   }
 
   @Test

@@ -91,6 +91,21 @@ class StreamSinkTest extends WriteFixture {
   }
 
   @Test
+  void writesThroughTheFormat() throws Exception {
+    create("id INT, v BIGINT", SUMS);
+    arrive("+I,1,5", "+I,1,2");
+    input()
+        .drop("op")
+        .writeStream()
+        .format("lakeio")
+        .option("checkpointLocation", folder.resolve("checkpoint").toString())
+        .trigger(Trigger.AvailableNow())
+        .start("lake.default.t")
+        .awaitTermination();
+    assertRows("1|7");
+  }
+
+  @Test
   void theModeUpdateUpserts() throws Exception {
     create("id INT, v BIGINT", KEYED);
     Dataset<Row> sums = input().groupBy("id").sum("v").toDF("id", "v");
