@@ -1,7 +1,6 @@
 package io.lakeio.flink;
 
 import io.lakeio.Field;
-import io.lakeio.Type;
 import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.List;
@@ -52,12 +51,12 @@ final class JoinKeys implements Serializable {
               TableRead.names(joined)));
     }
     for (Field column : key) {
-      keyOfProbe.add(TableRead.getter(column, joined));
+      keyOfProbe.add(new ProbeValue(column.type(), joined.indexOf(column)));
       keyOfRow.add(TableRead.getter(column, read.columns));
     }
     for (Field column : joined) {
       if (!key.contains(column)) {
-        othersOfProbe.add(TableRead.getter(column, joined));
+        othersOfProbe.add(new ProbeValue(column.type(), joined.indexOf(column)));
         othersOfRow.add(TableRead.getter(column, read.columns));
       }
     }
@@ -67,9 +66,7 @@ final class JoinKeys implements Serializable {
   GenericRowData keyOfProbe(RowData probe) {
     GenericRowData values = values(probe, keyOfProbe);
     for (int i = 0; i < key.size(); i++) {
-      Type type = key.get(i).type();
-      if (values.isNullAt(i)
-          || (type.kind() == Type.Kind.FIXED && values.getBinary(i).length != type.length())) {
+      if (values.isNullAt(i)) {
         return null;
       }
     }

@@ -67,10 +67,9 @@ final class TableRead implements Serializable {
         names(fields).toArray(new String[0]));
   }
 
-  /** Reads a column from rows of these fields. It takes a NULL even where the table has none. */
+  /** Reads a column from rows of these fields. */
   static RowData.FieldGetter getter(Field column, List<Field> row) {
-    return RowData.createFieldGetter(
-        FlinkTypes.toLogicalType(column).copy(true), row.indexOf(column));
+    return RowData.createFieldGetter(FlinkTypes.toLogicalType(column), row.indexOf(column));
   }
 
   /** Whether the filter may let through one half of an update. */

@@ -75,6 +75,19 @@ class LookupJoinTest extends SourceFixture {
   }
 
   @Test
+  void constantsAreComparedInTheTypesOfTheirColumns() {
+    sql(
+        "CREATE TABLE prices (id BIGINT, price DECIMAL(10, 2), grade TINYINT, w DOUBLE, f FLOAT,"
+            + " name STRING, PRIMARY KEY (id, price) NOT ENFORCED)");
+    sql("INSERT INTO prices VALUES (7, 1.50, CAST(1 AS TINYINT), 2.5, 3, 'found')");
+    commit("probes", Row.of(7L, "", 0));
+    String query = join("", "", "d.id = p.id AND ").replace("JOIN d", "JOIN prices");
+    assertThat(batch(query + "d.price = 1.5 AND d.grade = 1 AND d.w = 2.5 AND d.f = 3"))
+        .containsExactly(Row.of(7L, "found"));
+    assertThat(batch(query + "d.price = 1.5 AND d.grade = 257")).containsExactly(Row.of(7L, null));
+  }
+
+  @Test
   void manyProbesThroughASmallCacheAllFindTheirRows() {
     List<Row> rows = new ArrayList<>();
     List<Row> probes = new ArrayList<>();
