@@ -212,14 +212,16 @@ final class LakeTableSource
     }
     LakeSource source = source();
     Integer parallelism = options.get(SourceOptions.PARALLELISM);
-    return parallelism == null || source.isInsertOnly()
+    boolean hasBucketKey = table.definition().primaryKey().isEmpty() && table.buckets() > 0;
+    return parallelism == null || (source.isInsertOnly() && !hasBucketKey)
         ? SourceProvider.of(source, parallelism)
         : forwarded(source, parallelism);
   }
 
   /**
-   * Told a changelog's parallelism, the planner shuffles it by the columns at which the key stood
-   * before the projection, and so breaks its order. This way the next operators run as wide.
+   * Told a source's parallelism, the planner breaks its order: it deals inserts out in turn, and
+   * shuffles changes by the columns at which the key stood before the projection. This way the next
+   * operators run as wide as the source, with no shuffle.
    */
   private DataStreamScanProvider forwarded(LakeSource source, int parallelism) {
     return new DataStreamScanProvider() {

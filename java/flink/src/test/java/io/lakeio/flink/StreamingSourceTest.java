@@ -271,7 +271,8 @@ class StreamingSourceTest extends SourceFixture {
       commit("topic", written);
       rows = round == 1 ? follow("SELECT * FROM topic" + hint()) : rows;
     }
-    for (List<Row> read : List.of(rows.next(400), batch("SELECT * FROM topic"))) {
+    String narrow = "SELECT * FROM topic" + hint("scan.parallelism=1") + "WHERE MOD(n, 999) < 1";
+    for (List<Row> read : List.of(rows.next(400), follow(narrow).next(400), batch(narrow))) {
       assertThat(read.stream().filter(row -> row.getField(0).equals(3)))
           .map(row -> -row.<Integer>getFieldAs(1))
           .hasSize(57)
