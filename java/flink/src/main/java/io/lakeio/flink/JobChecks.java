@@ -2,6 +2,7 @@ package io.lakeio.flink;
 
 import static java.util.stream.Collectors.toList;
 
+import io.lakeio.TableInfo;
 import java.util.List;
 import org.apache.flink.api.common.RuntimeExecutionMode;
 import org.apache.flink.api.connector.source.Boundedness;
@@ -23,8 +24,22 @@ final class JobChecks {
 
   private JobChecks() {}
 
+  /** Whether the table's readers get the written rows themselves as its changes. */
+  static boolean replaysInput(TableInfo table) {
+    return "input".equalsIgnoreCase(table.definition().options().get("changelog-producer"));
+  }
+
+  /** Names the part of a table that must see the stream as it is; empty if none must. */
+  static String needsEveryRow(TableInfo table) {
+    String engine = table.mergeEngine();
+    if (replaysInput(table)) {
+      return "'input' changelog producer";
+    }
+    return engine.isEmpty() || engine.equals("deduplicate") ? "" : "'" + engine + "' merge engine";
+  }
+
   static void check(
-      DataStream<?> rows, String table, String mergeEngine, WriteOperation.Kind operation) {
+      DataStream<?> rows, String table, String needsEveryRow, WriteOperation.Kind operation) {
     ReadableConfig config = rows.getExecutionEnvironment().getConfiguration();
     List<Transformation<?>> steps = rows.getTransformation().getTransitivePredecessors();
     List<Transformation<?>> sources =
@@ -39,14 +54,13 @@ final class JobChecks {
     if (operation != WriteOperation.Kind.APPEND) {
       throw notInStreaming(table);
     }
-    if (!mergeEngine.isEmpty()
-        && !mergeEngine.equals("deduplicate")
+    if (!needsEveryRow.isEmpty()
         && steps.stream().anyMatch(step -> step.getName().startsWith("SinkMaterializer"))) {
       throw new ValidationException(
           String.format(
-              "Flink's upsert materializer would rewrite the rows that the '%s' merge engine of"
-                  + " %s must see; set table.exec.sink.upsert-materialize=NONE",
-              mergeEngine, table));
+              "Flink's upsert materializer would rewrite the rows that the %s of %s must see;"
+                  + " set table.exec.sink.upsert-materialize=NONE",
+              needsEveryRow, table));
     }
     boolean checkpoints =
         rows.getExecutionEnvironment().getCheckpointConfig().isCheckpointingEnabled();

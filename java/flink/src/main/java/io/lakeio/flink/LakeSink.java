@@ -55,7 +55,7 @@ class LakeSink
   private final TableRef table;
   private final WriteOperation operation;
   private final List<Field> columns;
-  private final String mergeEngine;
+  private final String needsEveryRow;
   private final boolean ordered;
   private final boolean rewritesFiles;
 
@@ -71,7 +71,7 @@ class LakeSink
     this.table = table.ref();
     this.operation = operation;
     this.columns = writtenColumns(table, operation.kind);
-    this.mergeEngine = table.mergeEngine();
+    this.needsEveryRow = JobChecks.needsEveryRow(table);
     this.ordered = table.buckets() > 0;
     this.rewritesFiles = operation.isStatement() && table.definition().primaryKey().isEmpty();
     this.partitioner = rewritesFiles ? null : partitioner(table, columns, options);
@@ -99,7 +99,7 @@ class LakeSink
 
   @Override
   public DataStream<RowData> addPreWriteTopology(DataStream<RowData> rows) {
-    JobChecks.check(rows, table.name(), mergeEngine, operation.kind);
+    JobChecks.check(rows, table.name(), needsEveryRow, operation.kind);
     if (rewritesFiles) {
       return rows.partitionCustom(
           (Integer file, int writers) -> BucketHash.bucket(BucketHash.ofLong(file, 0), writers),

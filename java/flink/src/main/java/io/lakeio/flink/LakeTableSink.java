@@ -60,7 +60,7 @@ final class LakeTableSink
     if (table.definition().primaryKey().isEmpty()) {
       return ChangelogMode.insertOnly();
     }
-    if (table.usesUpdateBefore()) {
+    if (table.usesUpdateBefore() || JobChecks.replaysInput(table)) {
       return ChangelogMode.all();
     }
     // ChangelogMode.upsert() would allow deletes with NULL in columns that are NOT NULL.

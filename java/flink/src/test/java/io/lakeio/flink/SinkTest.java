@@ -121,6 +121,19 @@ class SinkTest extends FlinkFixture {
   }
 
   @Test
+  void aTableThatReplaysItsInputGetsEveryRetraction() {
+    sql(
+        "CREATE TABLE t (id INT PRIMARY KEY NOT ENFORCED, total INT)"
+            + " WITH ('changelog-producer' = 'input')");
+    sql(
+        "INSERT INTO t SELECT id, SUM(v) FROM (VALUES (1, 5), (1, 6), (1, 7)) AS input (id, v)"
+            + " GROUP BY id");
+    try (Table table = lake.table("t")) {
+      assertThat(table.scan().changesAfter(0).count()).as("+I, and twice -U and +U").isEqualTo(5);
+    }
+  }
+
+  @Test
   void sumsSubtractWhatAnUpdateRetracts() {
     sql(SUMS);
     sql(
