@@ -151,19 +151,26 @@ final class Filters {
   }
 
   private Filter column(Expression expression) throws Inexact {
-    field(expression);
-    return Filter.column(((NamedReference) expression).fieldNames());
+    return Filter.column(path(expression).stream().map(Field::name).toArray(String[]::new));
   }
 
   private Field field(Expression expression) throws Inexact {
+    List<Field> path = path(expression);
+    return path.get(path.size() - 1);
+  }
+
+  /** The condition of an overwrite has its names as the user spelt them. */
+  private List<Field> path(Expression expression) throws Inexact {
     require(expression instanceof NamedReference);
-    Field field = null;
+    List<Field> path = new ArrayList<>();
     List<Field> scope = columns;
     for (String name : ((NamedReference) expression).fieldNames()) {
-      field = scope.stream().filter(f -> f.name().equals(name)).findAny().orElseThrow(Inexact::new);
+      List<String> names = scope.stream().map(Field::name).toList();
+      Field field = scope.get(names.indexOf(Names.find(name, names).orElseThrow(Inexact::new)));
+      path.add(field);
       scope = field.type().kind() == Type.Kind.STRUCT ? field.type().children() : List.of();
     }
-    return field;
+    return path;
   }
 
   /** Equal types rule out collations, and comparisons that Spark would make after a cast. */

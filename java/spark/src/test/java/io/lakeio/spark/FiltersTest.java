@@ -16,6 +16,7 @@ import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.util.V2ExpressionBuilder;
 import org.apache.spark.sql.connector.expressions.filter.Predicate;
+import org.apache.spark.sql.functions;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
@@ -137,6 +138,7 @@ class FiltersTest extends SparkFixture {
             "contains(`a.b`, '\\\\')",
             "startswith(`a.b`, '😀')",
             "s IS NULL",
+            "S.TINY = 0Y",
             "s.tiny IS NULL",
             "s.tiny < tiny",
             "s.d <=> d",
@@ -144,6 +146,13 @@ class FiltersTest extends SparkFixture {
             "big IN (" + numbers + ")",
             "big = "
                 + numbers.substring(0, 400).replaceAll(",[^,]*$", "").replace(",", " OR big = ")));
+  }
+
+  @Test
+  void anOverwriteNamesItsColumnInAnyCase() throws Exception {
+    List<String> kept = rows("SELECT count(*) FROM t WHERE NOT tiny <=> 0Y");
+    spark.table("t").limit(0).writeTo("t").overwrite(functions.expr("TINY = 0Y"));
+    assertThat(rows("SELECT count(*) FROM t")).isEqualTo(kept).doesNotContain("" + ROWS);
   }
 
   @Test
