@@ -85,6 +85,24 @@ func (t *Table) bindFilter(filter *Filter, def *versioned) (bound, error) {
 	return b, err
 }
 
+// checkKnowsColumns refuses to write rows of a snapshot back without a column that they have.
+func (t *Table) checkKnowsColumns(ctx context.Context, id catalog.SnapshotID) error {
+	if t.kept == nil || id == 0 {
+		return nil
+	}
+	_, def, err := t.resolve(ctx, AtSnapshot(SnapshotID(id)))
+	if err != nil {
+		return err
+	}
+	for _, f := range def.Fields {
+		if schema.Position(t.kept.Fields, f.ID) < 0 {
+			return errs.New(errs.Conflict, "column %q was added after the statement was planned, and would lose its values, "+
+				"so nothing was committed; run it again", f.Name)
+		}
+	}
+	return nil
+}
+
 // sameValues reports whether two versions of a field differ at most in names and metadata.
 func sameValues(a, b schema.Field) bool {
 	return a.ID == b.ID && a.Nullable == b.Nullable && (a.Type.IsNested() || a.Type.String() == b.Type.String()) &&

@@ -56,6 +56,19 @@ func TestAJobCannotReadAColumnThatHasChanged(t *testing.T) {
 	}
 }
 
+func TestAStatementKeepsAColumnThatItDoesNotKnow(t *testing.T) {
+	ctx, f := t.Context(), keyed(t, "id int32, n int32", opts{"merge-engine": "partial-update"})
+	before := f.write(row{1, 1})
+	job := f.keepingItsColumns()
+	after := must(f.Write(ctx, input("id int32, note string", row{1, "new"}), WriteOptions{EvolveSchema: true})).ID
+
+	update := CommitOptions{Operation: OperationUpdate, ReadSnapshot: &after, Writes: job.setting(row{1, 2})}
+	refused(t, failure(job.Commit(ctx, update)), ErrConflict, `"note"`)
+	update.ReadSnapshot = &before
+	must(job.Commit(ctx, update))
+	f.has("1 2 new")
+}
+
 func TestAJobNeverReachesANewTableOfTheSameName(t *testing.T) {
 	ctx, f := t.Context(), keyed(t, "id int32", nil)
 	id := must(f.Describe(ctx)).ID

@@ -88,6 +88,9 @@ func (s *statement) propose(ctx context.Context, t *Table) (*proposal, error) {
 
 // catchUp brings the work up to the latest snapshot.
 func (s *statement) catchUp(ctx context.Context, t *Table) error {
+	if err := t.checkKnowsColumns(ctx, s.read); err != nil {
+		return err
+	}
 	selected, err := t.bindFilter(s.filter, s.def)
 	if err != nil {
 		return err
