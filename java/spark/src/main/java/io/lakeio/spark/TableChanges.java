@@ -104,6 +104,11 @@ final class TableChanges {
       throw new LakeException.InvalidInput(
           "a dot in the new name " + path(add) + " would mean a member of a struct; leave it out");
     }
+    // Spark refuses a default only in CREATE TABLE.
+    if (add.defaultValue() != null) {
+      throw new LakeException.InvalidInput(
+          "column " + path(add) + " cannot have a default; add it without, and UPDATE its rows");
+    }
     Field field = SparkTypes.toLake(path(add), add.dataType(), add.isNullable());
     alterations.add(
         Alteration.addColumn(

@@ -131,6 +131,13 @@ class CatalogTest extends SparkFixture {
   }
 
   @Test
+  void aNewColumnCannotHaveADefault() {
+    sql("CREATE TABLE t (id INT)");
+    assertRefused("ALTER TABLE t ADD COLUMN n INT DEFAULT 3", "default");
+    assertThat(stored("t").columns()).hasSize(1);
+  }
+
+  @Test
   void propertiesChange() {
     sql("CREATE TABLE t (id INT) TBLPROPERTIES ('primary-key' = 'id')");
     sql("ALTER TABLE t SET TBLPROPERTIES ('write-only' = 'true', 'properties.team' = 'a')");
