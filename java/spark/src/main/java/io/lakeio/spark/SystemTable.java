@@ -63,7 +63,18 @@ final class SystemTable implements SupportsRead {
 
   @Override
   public ScanBuilder newScanBuilder(CaseInsensitiveStringMap options) {
-    return () -> new Rows(table.snapshot());
+    return () -> new Rows(snapshot(new ReadOptions(options)));
+  }
+
+  private long snapshot(ReadOptions options) {
+    options.refuseUnknown(false);
+    long latest = table.snapshot();
+    Span span = Span.of(table, false, options, latest);
+    if (span.kind() != Span.Kind.ROWS || (span.through() != latest && !VERSIONED.contains(view))) {
+      throw new LakeException.InvalidInput(
+          name() + " cannot be read at " + span + "; leave out the option that chooses it");
+    }
+    return span.through();
   }
 
   private final class Rows implements LocalScan {

@@ -5,6 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.lakeio.Table;
 import java.time.Duration;
 import java.util.List;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
@@ -44,6 +46,12 @@ class HistoryTest extends SparkFixture {
   }
 
   @Test
+  void eachDataFrameOfAQueryKeepsItsOwnOptions() {
+    Dataset<Row> old = spark.read().option("scan.snapshot-id", "1").table("t");
+    assertThat(rows(spark.table("t").except(old))).containsExactlyInAnyOrder("1|c", "3|d");
+  }
+
+  @Test
   void changesComeCommitByCommitOrAsTheRowsThatAreNew() {
     assertThat(rows("SELECT * FROM `t$changes`"))
         .containsExactlyInAnyOrder(
@@ -69,6 +77,15 @@ class HistoryTest extends SparkFixture {
       assertThat(rows("SELECT id FROM `t$changes` WHERE _snapshot " + range)).containsExactly("2");
     }
     assertThat(rows("SELECT id FROM `t$changes` WHERE _snapshot < 1")).isEmpty();
+  }
+
+  @Test
+  void aSystemTableAppliesAnOptionOrRefusesIt() {
+    assertThat(read("`t$files`", "scan.tag-name", "first"))
+        .containsExactlyInAnyOrderElementsOf(rows("SELECT * FROM `t$files` VERSION AS OF 1"));
+    assertFails(() -> read("`t$files`", "incremental-between", "1,2"), "leave out the option");
+    assertFails(() -> read("`t$tags`", "scan.snapshot-id", "1"), "leave out the option");
+    assertFails(() -> read("`t$files`", "snapshot-id", "1"), "no option snapshot-id");
   }
 
   @Test
