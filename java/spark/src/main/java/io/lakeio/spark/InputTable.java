@@ -55,6 +55,6 @@ record InputTable(LakeTable table) implements SupportsWrite {
 
   @Override
   public WriteBuilder newWriteBuilder(LogicalWriteInfo info) {
-    return table.newWriteBuilder(info);
+    return LakeWriteBuilder.of(table, info).afterJob(table::refreshCache);
   }
 }

@@ -6,6 +6,7 @@ import java.util.EnumSet;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Function;
+import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.connector.catalog.MetadataColumn;
 import org.apache.spark.sql.connector.catalog.SupportsDeleteV2;
 import org.apache.spark.sql.connector.catalog.SupportsMetadataColumns;
@@ -22,6 +23,7 @@ import org.apache.spark.sql.connector.write.RowLevelOperationInfo;
 import org.apache.spark.sql.connector.write.WriteBuilder;
 import org.apache.spark.sql.types.StructType;
 import org.apache.spark.sql.util.CaseInsensitiveStringMap;
+import org.slf4j.LoggerFactory;
 
 /**
  * A table with the columns that it had when Spark loaded it. A DataFrame or a view may keep it for
@@ -88,6 +90,21 @@ final class LakeTable
     try (SharedLake lake = settings.open();
         io.lakeio.Table table = lake.get().table(info.ref())) {
       return work.apply(table);
+    }
+  }
+
+  /**
+   * Has Spark read the table's cached queries again, after a commit that it does not know to be of
+   * this table. It never throws, since the commit stands.
+   */
+  void refreshCache() {
+    String[] parts = info.name().split("\\.", 2);
+    String quoted =
+        Names.quote(catalog) + "." + Names.quote(parts[0]) + "." + Names.quote(parts[1]);
+    try {
+      SparkSession.active().catalog().refreshTable(quoted);
+    } catch (Exception e) { // Scala's checked exceptions come undeclared.
+      LoggerFactory.getLogger(LakeTable.class).warn("Could not refresh the cache of {}", this, e);
     }
   }
 

@@ -18,6 +18,7 @@ import org.apache.spark.sql.connector.write.SupportsDynamicOverwrite;
 import org.apache.spark.sql.connector.write.SupportsOverwriteV2;
 import org.apache.spark.sql.connector.write.Write;
 import org.apache.spark.sql.connector.write.WriteBuilder;
+import org.apache.spark.sql.connector.write.WriterCommitMessage;
 import org.apache.spark.sql.connector.write.streaming.StreamingWrite;
 import org.apache.spark.sql.internal.connector.SupportsStreamingUpdateAsAppend;
 
@@ -42,6 +43,7 @@ class LakeWriteBuilder implements SupportsOverwriteV2, SupportsDynamicOverwrite 
   private final LogicalWriteInfo info;
   private boolean truncates;
   private UnaryOperator<Commit> operation = UnaryOperator.identity();
+  private Runnable afterJob = () -> {};
 
   private LakeWriteBuilder(LakeTable owner, LogicalWriteInfo info) {
     this.table = owner.info();
@@ -57,7 +59,7 @@ class LakeWriteBuilder implements SupportsOverwriteV2, SupportsDynamicOverwrite 
   }
 
   /** Spark tells from the builder's class whether a stream may use the output mode "update". */
-  static WriteBuilder of(LakeTable owner, LogicalWriteInfo info) {
+  static LakeWriteBuilder of(LakeTable owner, LogicalWriteInfo info) {
     return UPSERTING.contains(owner.info().mergeEngine())
         ? new Upserting(owner, info)
         : new LakeWriteBuilder(owner, info);
@@ -68,6 +70,12 @@ class LakeWriteBuilder implements SupportsOverwriteV2, SupportsDynamicOverwrite 
     Upserting(LakeTable owner, LogicalWriteInfo info) {
       super(owner, info);
     }
+  }
+
+  /** Sets what the driver does once a batch has been committed. */
+  LakeWriteBuilder afterJob(Runnable action) {
+    afterJob = action;
+    return this;
   }
 
   @Override
@@ -105,13 +113,20 @@ class LakeWriteBuilder implements SupportsOverwriteV2, SupportsDynamicOverwrite 
               + " with writeTo(...).tableProperty(\"primary-key\", ...), or create the table first");
     }
     WriteOptions options = WriteOptions.parse(info.options());
-    boolean dynamic = truncates && options.dynamic();
+    // As in Spark's own tables, one with no partitions is replaced even by no rows.
+    boolean dynamic = truncates && options.dynamic() && !table.partitions().isEmpty();
     TaskWriters writers = new TaskWriters(target, new WriteInput(info.schema(), table, options));
     return new ClusteredWrite(table, canShuffle && options.shuffle()) {
       @Override
       public BatchWrite toBatch() {
-        return new JobWrite(
-            writers, new JobCommit(target, dynamic ? Commit::overwritePartitions : operation));
+        JobCommit job = new JobCommit(target, dynamic ? Commit::overwritePartitions : operation);
+        return new JobWrite(writers, job) {
+          @Override
+          public void commit(WriterCommitMessage[] messages) {
+            super.commit(messages);
+            afterJob.run();
+          }
+        };
       }
 
       @Override

@@ -7,7 +7,7 @@ import org.apache.spark.sql.connector.catalog.ProcedureCatalog;
 import org.apache.spark.sql.connector.catalog.TableCatalog;
 import org.apache.spark.sql.connector.catalog.procedures.UnboundProcedure;
 
-/** Gives a catalog the {@link Procedures}, in the namespace {@code sys}. */
+/** Gives a catalog the {@link Procedures}, in the namespace {@code sys} or {@code system}. */
 interface CatalogProcedures extends ProcedureCatalog, TableCatalog {
   @Override
   default UnboundProcedure loadProcedure(Identifier ident) {
@@ -32,6 +32,6 @@ interface CatalogProcedures extends ProcedureCatalog, TableCatalog {
   }
 
   private static boolean isSys(String[] namespace) {
-    return namespace.length == 1 && namespace[0].equalsIgnoreCase("sys");
+    return namespace.length == 1 && namespace[0].matches("(?i)sys|system");
   }
 }

@@ -147,6 +147,8 @@ record Procedures(TableCatalog catalog) {
     } else {
       to = tag == null ? Version.snapshot(snapshot) : Version.tag(tag);
     }
-    return call.onTable(table -> table.history().rollback(to).id());
+    long id = call.onTable(table -> table.history().rollback(to).id());
+    call.table().refreshCache();
+    return id;
   }
 }

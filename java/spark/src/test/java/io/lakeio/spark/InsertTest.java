@@ -157,6 +157,26 @@ class InsertTest extends WriteFixture {
   }
 
   @Test
+  void aWriteOfChangesRefreshesTheCache() {
+    create("id INT, v INT", KEYED);
+    sql("INSERT INTO t VALUES (1, 1), (2, 2)");
+    sql("CACHE TABLE t");
+    Dataset<Row> deletion = spark.sql("SELECT '-D' op, 1 id");
+    deletion.write().format("lakeio").option("change-column", "op").mode("append").save("t");
+    assertRows("2|2");
+    sql("UNCACHE TABLE t");
+  }
+
+  @Test
+  void noRowsEmptyATableWithoutPartitionsInEitherMode() {
+    create("id BIGINT", KEYLESS);
+    sql("INSERT INTO t VALUES (1)");
+    spark.conf().set("spark.sql.sources.partitionOverwriteMode", "dynamic");
+    spark.range(0).write().format("lakeio").mode("overwrite").save("t");
+    assertRows();
+  }
+
+  @Test
   void appliesAColumnOfChangeTypesInOrder() throws Exception {
     create("id INT, v INT", KEYED);
     Dataset<Row> changes =

@@ -45,6 +45,15 @@ class ProceduresTest extends WriteFixture {
   }
 
   @Test
+  void aRollbackRefreshesTheCache() {
+    sql("CACHE TABLE t");
+    assertRows("1|3");
+    sql("CALL lake.system.rollback('t', '1')");
+    assertRows("1|1");
+    sql("UNCACHE TABLE t");
+  }
+
+  @Test
   void movesConsumersAndRemovesOrphans() {
     try (Table table = lake.table("t");
         Writer writer = table.newWriter()) {
