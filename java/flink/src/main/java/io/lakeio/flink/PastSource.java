@@ -67,11 +67,12 @@ final class PastSource
     return schema.build();
   }
 
-  /** Finds the column that {@link #schemaOf} has marked. Tables have no other metadata columns. */
+  /** Finds the column that {@link #schemaOf} has marked. A statement adds other metadata. */
   static Optional<MetadataColumn> markOf(ResolvedSchema schema) {
     return schema.getColumns().stream()
         .filter(MetadataColumn.class::isInstance)
         .map(MetadataColumn.class::cast)
+        .filter(column -> column.getMetadataKey().orElse("").startsWith(KEY_PREFIX))
         .findAny();
   }
 
