@@ -9,6 +9,7 @@ import org.apache.flink.configuration.ConfigOption;
 import org.apache.flink.configuration.MemorySize;
 import org.apache.flink.configuration.ReadableConfig;
 import org.apache.flink.table.api.ValidationException;
+import org.apache.flink.table.factories.FactoryUtil;
 
 /** The options of reads and lookup joins. docs/flink-source.md explains them. */
 final class SourceOptions {
@@ -102,7 +103,9 @@ final class SourceOptions {
           SPLIT_SIZE,
           CACHE_ROWS,
           CACHE_SIZE,
-          ASYNC);
+          ASYNC,
+          // The planner applies this one.
+          FactoryUtil.SOURCE_IDLE_TIMEOUT);
 
   private SourceOptions() {}
 

@@ -17,6 +17,8 @@ import org.apache.flink.table.connector.ChangelogMode;
 import org.apache.flink.types.Row;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class StreamingSourceTest extends SourceFixture {
   private static final String CHECKPOINTS = "execution.checkpointing.interval=100 ms";
@@ -213,15 +215,20 @@ class StreamingSourceTest extends SourceFixture {
     windows.expect(window(20), window(30));
   }
 
-  @Test
-  void aSourceWithAnIdleTimeoutLetsAnothersWatermarkPass() throws Exception {
+  @ParameterizedTest
+  @ValueSource(booleans = {true, false})
+  void aSourceWithAnIdleTimeoutLetsAnothersWatermarkPass(boolean ofTheTable) throws Exception {
     for (String name : List.of("busy", "quiet")) {
       sql(
           "CREATE TABLE "
               + name
               + " (who INT, at_time TIMESTAMP(3), WATERMARK FOR at_time AS at_time)");
     }
-    configure("table.exec.source.idle-timeout=100 ms");
+    if (ofTheTable) {
+      sql("ALTER TABLE quiet SET ('scan.watermark.idle-timeout' = '100 ms')");
+    } else {
+      configure("table.exec.source.idle-timeout=100 ms");
+    }
     Follower windows =
         follow(
             "SELECT TUMBLE_START(at_time, INTERVAL '10' SECOND), COUNT(*) FROM"
