@@ -15,6 +15,7 @@ import java.util.Objects;
 import java.util.TreeMap;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.apache.flink.table.api.Schema;
 import org.apache.flink.table.api.ValidationException;
 import org.apache.flink.table.catalog.CatalogBaseTable;
@@ -29,6 +30,10 @@ import org.apache.flink.table.factories.FactoryUtil;
 final class CatalogTables {
   /** Flink has no notation for a transform, such as day(ts), so this option lists the terms. */
   static final String PARTITION_BY = "partition-by";
+
+  // CREATE TABLE AS in Flink 1.20 has no clause for either, so these options stand in.
+  private static final String PRIMARY_KEY = "primary-key";
+  private static final String PARTITION = "partition";
 
   /** Text up to a comma that is not inside parentheses. */
   private static final Pattern TERM = Pattern.compile("(?:\\([^()]*+\\)|[^,])++");
@@ -50,19 +55,40 @@ final class CatalogTables {
     List<Field> columns = toFields(schema);
     Map<String, String> properties = new HashMap<>(DerivedColumns.toProperties(schema, columns));
     Map<String, String> options = new HashMap<>();
-    table.getOptions().forEach((key, value) -> sortOption(key, value, options, properties));
+    table.getOptions().forEach((name, value) -> sortOption(name, value, options, properties));
 
     List<String> terms = partitionTerms(options.getOrDefault(PARTITION_BY, ""));
     options.remove(PARTITION_BY);
-    List<String> partitionBy = new ArrayList<>(table.getPartitionKeys());
+    List<String> partitionBy =
+        new ArrayList<>(takeColumns(options, PARTITION, table.getPartitionKeys()));
     partitionBy.removeAll(terms);
     partitionBy.addAll(terms);
+    List<String> declaredKey =
+        schema.getPrimaryKey().map(UniqueConstraint::getColumns).orElse(List.of());
+    List<String> key = takeColumns(options, PRIMARY_KEY, declaredKey);
     return TableDefinition.of(columns)
-        .withPrimaryKey(schema.getPrimaryKey().map(UniqueConstraint::getColumns).orElse(List.of()))
+        .withPrimaryKey(key)
         .withPartitionBy(partitionBy)
         .withOptions(options)
         .withProperties(properties)
         .withComment(Objects.requireNonNullElse(table.getComment(), ""));
+  }
+
+  /** Removes an option that stands in for a clause, and gives the columns that either names. */
+  private static List<String> takeColumns(
+      Map<String, String> options, String option, List<String> declared) {
+    String text = options.remove(option);
+    if (text == null) {
+      return declared;
+    }
+    List<String> named = Stream.of(text.split(",", -1)).map(String::strip).collect(toList());
+    if (!declared.isEmpty() && !declared.equals(named)) {
+      throw new ValidationException(
+          String.format(
+              "the option '%s' names %s, but the statement declares %s; keep one",
+              option, named, declared));
+    }
+    return named;
   }
 
   /** Puts an option where it is kept: with those that the library checks, or with Flink's own. */

@@ -71,8 +71,9 @@ final class LakeTableFactory implements DynamicTableSourceFactory, DynamicTableS
   @Override
   public DynamicTableSink createDynamicTableSink(Context context) {
     Configuration options = options(context);
+    boolean keyed = context.getPrimaryKeyIndexes().length > 0;
     Function<TableInfo, DynamicTableSink> sinks =
-        table -> new LakeTableSink(settings, table, options);
+        table -> new LakeTableSink(settings, table, options, keyed);
     ObjectPath path = path(context);
     if (createsTable(context)) {
       TableDefinition definition = CatalogTables.toLake(context.getCatalogTable());

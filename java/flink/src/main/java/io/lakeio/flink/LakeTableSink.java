@@ -40,6 +40,10 @@ final class LakeTableSink
   private final LakeSettings settings;
   private final TableInfo table;
   private final ReadableConfig options;
+
+  /** False in the CREATE TABLE AS that takes its key from an option. */
+  private final boolean plannerKnowsKey;
+
   private Kind kind = Kind.APPEND;
   private Map<String, String> staticPartition = Map.of();
 
@@ -49,10 +53,12 @@ final class LakeTableSink
   /** Of an UPDATE or a DELETE that runs as a job. */
   private StatementScan scan;
 
-  LakeTableSink(LakeSettings settings, TableInfo table, ReadableConfig options) {
+  LakeTableSink(
+      LakeSettings settings, TableInfo table, ReadableConfig options, boolean plannerKnowsKey) {
     this.settings = settings;
     this.table = table;
     this.options = options;
+    this.plannerKnowsKey = plannerKnowsKey;
   }
 
   @Override
@@ -60,7 +66,9 @@ final class LakeTableSink
     if (table.definition().primaryKey().isEmpty()) {
       return ChangelogMode.insertOnly();
     }
-    if (table.usesUpdateBefore() || JobChecks.replaysInput(table)) {
+    // Where an update may change the key, the old row must go. The planner sees to that if it can.
+    boolean mayMoveRows = !plannerKnowsKey && table.mergeEngine().equals("deduplicate");
+    if (table.usesUpdateBefore() || JobChecks.replaysInput(table) || mayMoveRows) {
       return ChangelogMode.all();
     }
     // ChangelogMode.upsert() would allow deletes with NULL in columns that are NOT NULL.
@@ -209,7 +217,7 @@ final class LakeTableSink
 
   @Override
   public DynamicTableSink copy() {
-    LakeTableSink copy = new LakeTableSink(settings, table, options);
+    LakeTableSink copy = new LakeTableSink(settings, table, options, plannerKnowsKey);
     copy.kind = kind;
     copy.staticPartition = staticPartition;
     copy.deleted = deleted;

@@ -142,6 +142,25 @@ class CatalogTest extends FlinkFixture {
     assertThat(definition("t").options()).isEmpty();
   }
 
+  @ParameterizedTest
+  @ValueSource(booleans = {true, false})
+  void optionsGiveAQuerysTableItsKeyAndPartitions(boolean atomic) {
+    configure("table.rtas-ctas.atomicity-enabled=" + atomic, "parallelism.default=1");
+    // The second 'x' moves its row from the key (x, 1) to (x, 2).
+    sql(
+        "CREATE TABLE t WITH ('primary-key' = 'k, n', 'partition' = 'k') AS SELECT k, SUM(v) AS n"
+            + " FROM (VALUES ('x', 1), ('y', 1), ('x', 1)) AS input(k, v) GROUP BY k");
+    assertThat(definition("t").primaryKey()).containsExactly("k", "n");
+    assertThat(definition("t").partitionBy()).containsExactly("k");
+    assertThat(definition("t").options()).isEmpty();
+    assertThat(StoredRows.of(lake, "t")).containsExactlyInAnyOrder(Row.of("x", 2), Row.of("y", 1));
+
+    assertRefused("CREATE TABLE u (a INT) WITH ('primary-key' = 'missing')", "missing");
+    assertRefused(
+        "CREATE TABLE u (a INT PRIMARY KEY NOT ENFORCED, b INT) WITH ('primary-key' = 'b')",
+        "'primary-key' names [b], but the statement declares [a]");
+  }
+
   @Test
   void anAtomicCreateOrReplaceLeavesAllOrNothing() {
     configure("table.rtas-ctas.atomicity-enabled=true");
