@@ -9,6 +9,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.UnaryOperator;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import org.apache.spark.sql.connector.catalog.TableCapability;
 import org.apache.spark.sql.connector.expressions.filter.Predicate;
@@ -36,6 +37,9 @@ class LakeWriteBuilder implements SupportsOverwriteV2, SupportsDynamicOverwrite 
 
   /** The engines under which writing a key's new result replaces its old one. */
   private static final List<String> UPSERTING = List.of("deduplicate", "partial-update");
+
+  private static final Pattern SHAPES_THE_TABLE =
+      Pattern.compile("primary-key|bucket(-key)?|merge-engine|(sequence|fields)\\..+");
 
   private final WriteTarget target;
   private final TableInfo table;
@@ -104,14 +108,23 @@ class LakeWriteBuilder implements SupportsOverwriteV2, SupportsDynamicOverwrite 
     return this;
   }
 
+  /** Passing over these, as over other unknown options, would change how the rows merge. */
+  private void refuseTableProperty(String name, String value) {
+    boolean holds =
+        name.equals(TableDefinitions.PRIMARY_KEY)
+            ? !table.definition().primaryKey().isEmpty()
+            : value.equals(table.definition().options().get(name));
+    if (!holds && SHAPES_THE_TABLE.matcher(name).matches()) {
+      throw new LakeException.InvalidInput(
+          ("Spark does not make the options of a write into properties of a new table; give %s"
+                  + " with writeTo(...).tableProperty(...), or create the table first")
+              .formatted(name));
+    }
+  }
+
   @Override
   public Write build() {
-    if (info.options().containsKey(TableDefinitions.PRIMARY_KEY)
-        && table.definition().primaryKey().isEmpty()) {
-      throw new LakeException.InvalidInput(
-          "Spark does not make the options of a write into properties of a new table; give the key"
-              + " with writeTo(...).tableProperty(\"primary-key\", ...), or create the table first");
-    }
+    info.options().asCaseSensitiveMap().forEach(this::refuseTableProperty);
     WriteOptions options = WriteOptions.parse(info.options());
     // As in Spark's own tables, one with no partitions is replaced even by no rows.
     boolean dynamic = truncates && options.dynamic() && !table.partitions().isEmpty();

@@ -153,6 +153,9 @@ class InsertTest extends WriteFixture {
     assertFails(
         () -> spark.range(1).write().format("lakeio").option("primary-key", "id").saveAsTable("u"),
         "tableProperty");
+    assertFails(
+        () -> spark.range(1).write().format("lakeio").option("bucket-key", "id").saveAsTable("u"),
+        "give bucket-key");
     assertThat(lake.tables("default")).containsExactly("default.t");
   }
 

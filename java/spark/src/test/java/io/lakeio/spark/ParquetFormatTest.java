@@ -3,6 +3,10 @@ package io.lakeio.spark;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
+import io.lakeio.Field;
+import io.lakeio.ParquetFiles;
+import io.lakeio.Type;
+import io.lakeio.Writer;
 import java.io.File;
 import java.util.List;
 import java.util.Map;
@@ -247,6 +251,18 @@ class ParquetFormatTest extends SparkFixture {
     assertThat(rows("SELECT n, COUNT(*) FROM v WHERE s IS NOT NULL OR id = 0 GROUP BY n"))
         .containsExactlyInAnyOrder("0|2", "1|1");
     assertRefused("INSERT INTO v SELECT * FROM v", "does not support append");
+  }
+
+  @Test
+  void nanosecondsAreRoundedDownBeforeAFilter() {
+    List<Field> columns = List.of(Field.of("at", Type.timestamp(Type.Unit.NANOS, "UTC")));
+    try (Writer writer = new ParquetFiles(Map.of()).newWriter(path("n"), columns, "none")) {
+      writer.column(0).appendLong(7001);
+      writer.endRow();
+      writer.commit();
+    }
+    Dataset<Row> found = reader().load(path("n")).where("at = TIMESTAMP_MICROS(7)");
+    assertThat(rows(found.selectExpr("UNIX_MICROS(at)"))).containsExactly("7");
   }
 
   @Test
