@@ -40,7 +40,7 @@ func TestUpkeepBoundsRunsAndRewriting(t *testing.T) {
 			id := catalog.SnapshotID(i + 1)
 			files = append(files, catalog.File{Bytes: size(i) * mebibyte, Position: catalog.Position{Snapshot: id}})
 			written, most = written+files[len(files)-1].Bytes, max(most, len(files))
-			for _, policy := range []Policy{{Upkeep, map[catalog.SnapshotID]bool{id: true}}, {Effort: Upkeep}} {
+			for _, policy := range []Policy{{Effort: Upkeep, Own: map[catalog.SnapshotID]bool{id: true}}, {Effort: Upkeep}} {
 				job, due := policy.choose(files, merge.OldestStates)
 				if !due {
 					break
@@ -71,7 +71,7 @@ func TestEffortsChooseTheirRuns(t *testing.T) {
 	}{
 		"upkeep waits for the trigger":      {Policy{Effort: Upkeep}, runsOf(1, 1, 1, 1, 1, 1, 1), merge.OldestStates, 0},
 		"upkeep spares a large old run":     {Policy{Effort: Upkeep}, runsOf(99, 1, 1, 1, 1, 1, 1, 1), merge.OldestStates, 7},
-		"it is another writer's turn":       {Policy{Upkeep, map[catalog.SnapshotID]bool{9: true}}, runsOf(1, 1, 1, 1, 1, 1, 1, 1, 1), merge.OldestStates, 0},
+		"it is another writer's turn":       {Policy{Effort: Upkeep, Own: map[catalog.SnapshotID]bool{9: true}}, runsOf(1, 1, 1, 1, 1, 1, 1, 1, 1), merge.OldestStates, 0},
 		"balanced merges two runs":          {Policy{Effort: Balanced}, runsOf(99, 1), merge.OldestStates, 2},
 		"balanced spares a large old run":   {Policy{Effort: Balanced}, runsOf(99, 2, 1), merge.OldestStates, 2},
 		"full has nothing to do":            {Policy{Effort: Full}, runsOf(1), merge.OldestStates, 0},
