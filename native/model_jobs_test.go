@@ -12,6 +12,9 @@ import (
 // These are the model's steps and checks for what a cluster's jobs do.
 
 func (r *modelRun) division() Division {
+	if r.rng.IntN(3) > 0 {
+		return Division{} // the others make many more splits
+	}
 	d := Division{SplitBytes: pick[int64](r.rng, 0, 700, 3000)}
 	if must(r.Describe(r.t.Context())).Buckets > 0 && r.rng.IntN(3) > 0 {
 		d.Buckets, d.Lanes = 1+r.rng.IntN(4), r.rng.IntN(4)

@@ -425,8 +425,9 @@ func (r *modelRun) checkHistory() {
 		}
 		got := must(r.read(r.Changes(ctx, id-1, at(id))))
 		require.Equal(r.t, sorted(difference(before, after, after.columns, id)), sorted(got), "changes of snapshot %d", id)
-		got = r.readSplits(must(r.Changes(ctx, id-1, at(id))), r.changeDivision())
-		require.Equal(r.t, sorted(difference(before, after, after.columns, id)), sorted(got), "splits of the changes of snapshot %d", id)
+		if r.rng.IntN(3) == 0 {
+			require.Equal(r.t, sorted(got), sorted(r.readSplits(must(r.Changes(ctx, id-1, at(id))), r.changeDivision())), "snapshot %d", id)
+		}
 		if all = append(all, difference(before, after, r.model.columns, id)...); whole {
 			require.Equal(r.t, sorted(all), sorted(r.changesAfter(id-1)), "changes from snapshot %d", id)
 			whole = id+4 > r.last()

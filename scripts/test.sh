@@ -7,7 +7,8 @@ test_go() {
   start_postgres
   step "Go tests"
   (($#)) || set -- ./...
-  go test -race "$@"
+  # With the race detector, the model test can outlast the ten minutes that Go gives a package.
+  go test -race "-timeout=$((15 * ${LAKEIO_TEST_SEEDS:-1}))m" "$@"
 }
 
 test_fuzz() {
@@ -90,7 +91,8 @@ verify_modules() {
   start_minio
   start_postgres
   step "Java tests on $1"
-  maven verify "${@:2}"
+  # The connectors' tests mostly wait for checkpoints and processes, so they run side by side.
+  maven --threads 2 verify "${@:2}"
 }
 
 test_interop() {
@@ -116,8 +118,6 @@ run_tests() {
     all)
       suites=(go c python java interop old_flink old_spark fuzz)
       export LAKEIO_TEST_SEEDS=${LAKEIO_TEST_SEEDS:-20}
-      # So many seeds can outlast the ten minutes that Go gives a package.
-      export GOFLAGS="${GOFLAGS:-} -timeout=2h"
       ;;
     go | c | python | java | flink | spark | interop | old_spark | fuzz) suites=("$1") ;;
     *) die "no test suite is named '$1'; choose go, c, python, java, flink, spark, interop, fuzz or all" ;;
