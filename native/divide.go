@@ -1,6 +1,7 @@
 package lakeio
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -131,11 +132,8 @@ func (s step) divide(def *definition.Table, form splitForm, d Division) (splits 
 		// A changelog is not bucketed, so every lane looks through all of it.
 		form.Files = s.stored
 		form.Rows, form.Bytes = datafile.Size(s.stored)
-		lanes := d.Buckets
-		if d.Lanes > 0 {
-			lanes = d.Lanes
-		}
-		for form.Lane = 0; form.Lane < max(lanes, 1); form.Lane++ {
+		lanes := cmp.Or(d.Lanes, d.Buckets, 1)
+		for form.Lane = range lanes {
 			if lanes > 1 {
 				form.Only = &read.Lane{Index: form.Lane, Buckets: d.Buckets, Lanes: d.Lanes}
 			}

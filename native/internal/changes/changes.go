@@ -76,9 +76,6 @@ func overlapping(files, others []catalog.File) []catalog.File {
 	})
 }
 
-// Files lists all that the part reads.
-func (p Part) Files() []catalog.File { return slices.Concat(p.Added, p.Removed, p.Kept) }
-
 // replacesRows reports whether the added files alone tell what became of their keys.
 func (p Part) replacesRows(rules *merge.Rules) bool {
 	return rules.Engine == merge.Deduplicate && rules.Sequence == nil && len(p.Removed) == 0 &&
@@ -98,7 +95,8 @@ type Deliver = func(columnar.Stream) error
 func Compute(ctx context.Context, query *read.Query, parts []Part, deliver Deliver) error {
 	splits := make([]read.Split, len(parts))
 	for i, p := range parts {
-		splits[i] = read.Split{Files: slices.Concat(p.Files(), p.Kept, p.Added, p.Removed), Merge: query.Table.Keyed()}
+		// The memory is for two merges of these files: before and after.
+		splits[i] = read.Split{Files: slices.Repeat(slices.Concat(p.Added, p.Removed, p.Kept), 2), Merge: query.Table.Keyed()}
 	}
 	return query.EachSplit(ctx, splits, func(ctx context.Context, i int, memory int64) error {
 		p := parts[i]

@@ -131,7 +131,18 @@ final class CatalogTables {
   }
 
   static CatalogTable toFlink(TableInfo table) {
-    return new StoredTable(builder(table).options(options(table)).build());
+    TableDefinition definition = table.definition();
+    Schema.Builder schema = DerivedColumns.toSchema(table);
+    if (!definition.primaryKey().isEmpty()) {
+      schema.primaryKey(definition.primaryKey());
+    }
+    return new StoredTable(
+        CatalogTable.newBuilder()
+            .schema(schema.build())
+            .partitionKeys(partitionKeys(table))
+            .comment(definition.comment().isEmpty() ? null : definition.comment())
+            .options(options(table))
+            .build());
   }
 
   /** The table at the snapshot that was described. */
@@ -147,18 +158,6 @@ final class CatalogTables {
             .options(options)
             .snapshot(table.snapshot())
             .build());
-  }
-
-  private static CatalogTable.Builder builder(TableInfo table) {
-    TableDefinition definition = table.definition();
-    Schema.Builder schema = DerivedColumns.toSchema(table);
-    if (!definition.primaryKey().isEmpty()) {
-      schema.primaryKey(definition.primaryKey());
-    }
-    return CatalogTable.newBuilder()
-        .schema(schema.build())
-        .partitionKeys(partitionKeys(table))
-        .comment(definition.comment().isEmpty() ? null : definition.comment());
   }
 
   private static Map<String, String> options(TableInfo table) {
