@@ -72,6 +72,7 @@ start_minio() {
     return
   fi
 
+  export LAKEIO_TEST_MINIO=$minio # for the tests that restart a server of their own
   port=$(free_port)
   export LAKEIO_TEST_S3_ENDPOINT=http://127.0.0.1:$port
   export LAKEIO_TEST_S3_ACCESS_KEY=lakeio-test
@@ -102,6 +103,7 @@ start_postgres() {
     return
   fi
   bin=$(dirname "$(realpath "$initdb")")
+  export LAKEIO_TEST_POSTGRES_BIN=$bin
   port=$(free_port)
   local server=lakeio:$password@127.0.0.1:$port
   export LAKEIO_TEST_POSTGRES_URL="postgresql://$server/postgres?sslmode=disable"
