@@ -187,3 +187,6 @@ func total(sizes []int64) (sum int64) {
 	}
 	return sum
 }
+
+// SmallFileBytes is the size below which a file is rewritten with its neighbours, and not moved.
+func SmallFileBytes(t *definition.Table) int64 { return t.TargetFileSize / movableShare }
