@@ -143,7 +143,7 @@ func (t *Table) Replace(ctx context.Context, name string) error {
 		if _, err := t.load(ctx); err != nil {
 			return err
 		}
-		dropped, err := t.lake.catalog.ReplaceTable(ctx, t.id(), parsed)
+		dropped, err := t.lake.catalog.ReplaceTable(ctx, t.id(), parsed, t.lake.warehouseID)
 		if err != nil || dropped == "" {
 			return err
 		}

@@ -254,7 +254,8 @@ func (l *Lake) find(ctx context.Context, name string) (catalog.Table, error) {
 	return l.catalog.Table(ctx, parsed)
 }
 
-// DropTable drops a table and deletes its files.
+// DropTable drops a table and deletes its files. If only the deletion fails, the error says that the
+// table is dropped, and VacuumDropped deletes the rest.
 func (l *Lake) DropTable(ctx context.Context, name string) error {
 	return l.do(ctx, func(ctx context.Context) error {
 		record, err := l.find(ctx, name)
@@ -265,7 +266,7 @@ func (l *Lake) DropTable(ctx context.Context, name string) error {
 		if warehouse := definition.WarehouseOf(record.Definition.Document); warehouse != "" && warehouse != l.warehouseID {
 			return l.errOtherWarehouse()
 		}
-		if record, err = l.catalog.DropTable(ctx, record.Name); err != nil {
+		if record, err = l.catalog.DropTable(ctx, record.Name, l.warehouseID); err != nil {
 			return err
 		}
 		return l.deleteFolder(ctx, record.ID, name)
@@ -273,9 +274,10 @@ func (l *Lake) DropTable(ctx context.Context, name string) error {
 }
 
 func (l *Lake) deleteFolder(ctx context.Context, dropped catalog.TableID, name string) error {
-	root := l.folder(dropped).Root()
-	if err := l.store.DeleteAll(context.WithoutCancel(ctx), root); err != nil {
-		return errs.New(errs.Storage, "table %s is dropped, but files are left; delete %s: %w", name, l.store.Location(root), err)
+	folder := l.folder(dropped)
+	if err := folder.Destroy(context.WithoutCancel(ctx)); err != nil {
+		return errs.New(errs.Storage, "table %s is dropped, but files are left in %s; run lakeio vacuum: %w",
+			name, l.store.Location(folder.Root()), err)
 	}
 	return nil
 }

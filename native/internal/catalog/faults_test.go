@@ -25,7 +25,7 @@ func TestEveryChangeLearnsItsOutcomeAfterAFailedCommit(t *testing.T) {
 		for _, change := range []func() error{
 			func() error { return l.CreateDatabase(ctx, "new") },
 			func() error { return failure(l.CreateTable(ctx, name, testDocument, 1)) },
-			func() error { return failure(l.DropTable(ctx, name)) },
+			func() error { return failure(l.DropTable(ctx, name, "w")) },
 			func() error { return l.DropDatabase(ctx, "new") },
 			func() error { return l.RegisterWrite(ctx, l.table, "w") },
 			func() (err error) {
@@ -207,7 +207,7 @@ func TestDamagedRowsAreCorrupt(t *testing.T) {
 			requireClass(t, failure(l.Files(t.Context(), l.table, Latest)), errs.Corrupt, step.phrase)
 		}
 		l.sql("UPDATE lakeio_tables SET id = '..'")
-		requireClass(t, failure(l.DropTable(t.Context(), Name{"shop", "orders"})), errs.Corrupt)
+		requireClass(t, failure(l.DropTable(t.Context(), Name{"shop", "orders"}, "w")), errs.Corrupt)
 		for _, damage := range []string{"DELETE FROM lakeio_catalog", "DROP TABLE lakeio_catalog"} {
 			l.sql(damage)
 			requireClass(t, failure(Open(t.Context(), l.uri, Options{})), errs.Corrupt, "lakeio_catalog")

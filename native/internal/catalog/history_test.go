@@ -111,7 +111,7 @@ func TestTagsAndConsumersFollowARenameAndGoWithADrop(t *testing.T) {
 		requireClass(t, failure(l.Consumer(ctx, l.table, "z")), errs.NotFound, `consumer "z"`)
 		requireClass(t, l.DropTag(ctx, l.table, "none"), errs.NotFound, `tag "none"`)
 
-		must(l.DropTable(ctx, to))
+		must(l.DropTable(ctx, to, "w"))
 		for _, owned := range ownedByTable {
 			var rows int
 			require.NoError(t, l.db.QueryRowContext(ctx, "SELECT count(*) FROM "+owned+" WHERE table_id = $1", l.table).Scan(&rows))

@@ -18,7 +18,7 @@ func (c *Catalog) RenameTable(ctx context.Context, from, to Name) error {
 
 // ReplaceTable gives a table a name, and drops the other table that has it, if any. It returns that
 // one, so that the caller can then delete its folder.
-func (c *Catalog) ReplaceTable(ctx context.Context, id TableID, name Name) (dropped TableID, err error) {
+func (c *Catalog) ReplaceTable(ctx context.Context, id TableID, name Name, warehouse string) (dropped TableID, err error) {
 	err = c.rename(ctx, name, func(tx *transaction) (TableID, error) {
 		dropped = ""
 		old, err := tx.tableByName(ctx, name, "")
@@ -36,7 +36,7 @@ func (c *Catalog) ReplaceTable(ctx context.Context, id TableID, name Name) (drop
 			}
 		}
 		dropped = old.ID
-		return id, tx.deleteTable(ctx, old.ID)
+		return id, tx.deleteTable(ctx, old.ID, warehouse)
 	})
 	return dropped, err
 }

@@ -164,8 +164,8 @@ func (c *Catalog) Tables(ctx context.Context, database string) (names []Name, er
 }
 
 // DropTable forgets a table with its history and its writes. It returns the table, so that the
-// caller can then delete its folder.
-func (c *Catalog) DropTable(ctx context.Context, name Name) (table Table, err error) {
+// caller can then delete its folder, and lists it among the warehouse's DroppedTables.
+func (c *Catalog) DropTable(ctx context.Context, name Name, warehouse string) (table Table, err error) {
 	err = c.write(ctx, func(tx *transaction) error {
 		if err := tx.lockNames(ctx); err != nil {
 			return err
@@ -176,7 +176,7 @@ func (c *Catalog) DropTable(ctx context.Context, name Name) (table Table, err er
 		if err := tx.loadDefinition(ctx, table.ID, &table.Definition); err != nil {
 			return err
 		}
-		return tx.deleteTable(ctx, table.ID)
+		return tx.deleteTable(ctx, table.ID, warehouse)
 	}, func(ctx context.Context, tx *transaction) (bool, error) {
 		exists, err := tx.tableExists(ctx, table.ID)
 		return !exists, err
@@ -187,7 +187,10 @@ func (c *Catalog) DropTable(ctx context.Context, name Name) (table Table, err er
 	return table, nil
 }
 
-func (tx *transaction) deleteTable(ctx context.Context, id TableID) error {
+func (tx *transaction) deleteTable(ctx context.Context, id TableID, warehouse string) error {
+	if err := tx.noteDrop(ctx, id, warehouse); err != nil {
+		return err
+	}
 	for _, owned := range ownedByTable {
 		if err := tx.exec(ctx, "DELETE FROM "+owned+" WHERE table_id = $1", id); err != nil {
 			return err

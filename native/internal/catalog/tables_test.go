@@ -66,7 +66,7 @@ func TestBadNamesAndDefinitionsAreRefused(t *testing.T) {
 			requireClass(t, l.DropDatabase(ctx, bad), errs.InvalidInput)
 			requireClass(t, failure(l.CreateTable(ctx, Name{"db", bad}, testDocument, 1)), errs.InvalidInput, "table name")
 			requireClass(t, failure(l.Table(ctx, Name{bad, "t"})), errs.InvalidInput)
-			requireClass(t, failure(l.DropTable(ctx, Name{"db", bad})), errs.InvalidInput)
+			requireClass(t, failure(l.DropTable(ctx, Name{"db", bad}, "w")), errs.InvalidInput)
 			requireClass(t, failure(l.TableByID(ctx, TableID(bad))), errs.InvalidInput)
 			requireClass(t, l.RegisterWrite(ctx, l.table, WriteID(bad)), errs.InvalidInput)
 		}
@@ -86,7 +86,7 @@ func TestDropTableForgetsItAndNothingElse(t *testing.T) {
 		l.commit(l.stage(run("a")), l.stageIn(other, run("b")))
 		staged := l.stage(run("c"))
 
-		dropped, err := l.DropTable(ctx, Name{"shop", "orders"})
+		dropped, err := l.DropTable(ctx, Name{"shop", "orders"}, "w")
 		require.NoError(t, err)
 		require.Equal(t, l.table, dropped.ID)
 		require.NotEqual(t, l.table, l.create("orders"))
@@ -100,7 +100,7 @@ func TestDropTableForgetsItAndNothingElse(t *testing.T) {
 			failure(l.Commit(ctx, []StagedWrite{staged})),
 			failure(l.CommitCompaction(ctx, l.table, staged.Write, nil)),
 			failure(l.AbortWrite(ctx, l.table, staged.Write)),
-			failure(l.DropTable(ctx, Name{"shop", "missing"})),
+			failure(l.DropTable(ctx, Name{"shop", "missing"}, "w")),
 		} {
 			requireClass(t, err, errs.NotFound)
 		}

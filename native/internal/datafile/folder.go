@@ -3,6 +3,7 @@
 package datafile
 
 import (
+	"cmp"
 	"context"
 
 	"lakeio/native/internal/catalog"
@@ -38,4 +39,19 @@ const requests = 16
 // Delete removes files that nothing refers to.
 func (f *Folder) Delete(ctx context.Context, paths []string) error {
 	return parallel.Each(len(paths), requests, func(i int) error { return f.Store.Delete(ctx, f.Path(paths[i])) })
+}
+
+// AbortUploads removes unfinished uploads that nothing will commit.
+func (f *Folder) AbortUploads(ctx context.Context, uploads []store.Unfinished) error {
+	return parallel.Each(len(uploads), requests, func(i int) error { return f.Store.AbortUpload(ctx, uploads[i]) })
+}
+
+// Destroy removes all that a dropped table has in the store. Uploads go first, so that none can
+// turn into a file afterwards.
+func (f *Folder) Destroy(ctx context.Context) error {
+	uploads, err := f.Store.ListUploads(ctx, f.Root())
+	if err == nil {
+		err = f.AbortUploads(ctx, uploads)
+	}
+	return cmp.Or(f.Store.DeleteAll(ctx, f.Root()), err)
 }

@@ -15,6 +15,8 @@ import (
 
 // local is a folder on a disk. Symbolic links in it are followed: they are its owner's choice.
 type local struct {
+	uploadsAreFiles
+
 	root   string   // absolute and clean
 	synced sync.Map // the folders whose own names are durable
 	links  Links

@@ -37,6 +37,7 @@ type s3Store struct {
 
 	reading  atomic.Int64 // GET requests under way
 	answered atomic.Bool  // whether the server has ever replied
+	warned   atomic.Bool  // whether the log says that uploads cannot be listed
 }
 
 func openS3(ctx context.Context, at address, c Config) (Stager, error) {

@@ -221,10 +221,7 @@ func (u *s3Upload) abortParts() {
 	s := u.store
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(u.ctx), s.limits.cleanUp)
 	defer cancel()
-	_ = s.retry(ctx, "abort", u.key, func(bool) error {
-		_, err := s.client.AbortMultipartUpload(ctx, &s3.AbortMultipartUploadInput{Bucket: &s.bucket, Key: &u.key, UploadId: u.id})
-		return err
-	})
+	_ = s.abort(ctx, u.key, u.id)
 }
 
 // put stores an object in one request. With ifNoneMatch "*" it does not replace another's.

@@ -30,6 +30,14 @@ type Store interface {
 	// List visits every file under a folder, in no fixed order. No read or commit may call it.
 	List(ctx context.Context, folder string, visit func(Entry) error) error
 
+	// ListUploads returns the uploads under a folder that have begun and not ended, of any process.
+	// It leaves out those that List shows as temporary files, and those that it may not ask for.
+	ListUploads(ctx context.Context, folder string) ([]Unfinished, error)
+
+	// AbortUpload removes an upload that ListUploads found, and never a file of the same path. One
+	// that has ended is no error.
+	AbortUpload(ctx context.Context, upload Unfinished) error
+
 	// Location returns the absolute path or the URI of a path, for users and for other tools.
 	Location(path string) string
 

@@ -147,6 +147,22 @@ func (f *Faulty) List(ctx context.Context, folder string, visit func(store.Entry
 	return f.Store.List(ctx, folder, visit)
 }
 
+// ListUploads implements store.Store.
+func (f *Faulty) ListUploads(ctx context.Context, folder string) ([]store.Unfinished, error) {
+	if err := f.before(List, folder); err != nil {
+		return nil, err
+	}
+	return f.Store.ListUploads(ctx, folder)
+}
+
+// AbortUpload implements store.Store.
+func (f *Faulty) AbortUpload(ctx context.Context, upload store.Unfinished) error {
+	if err := f.before(Delete, upload.Path); err != nil {
+		return err
+	}
+	return f.Store.AbortUpload(ctx, upload)
+}
+
 type faultyFile struct {
 	store.File
 	owner *Faulty
