@@ -34,6 +34,9 @@ type Config struct {
 
 	Access
 
+	// MustExist gives ErrNotFound where a new lake, or a new catalog, would have been created.
+	MustExist bool `json:"-"`
+
 	// Lazy opens the catalog only when it is first needed, which reading a split is not.
 	Lazy bool `json:"lazy"`
 

@@ -37,6 +37,9 @@ func (l *Lake) openCatalog(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if found == nil && l.config.MustExist {
+		return errs.New(errs.NotFound, "there is no lake at %s; check the warehouse, or create a table there first", l.store.Location(""))
+	}
 	opened, err := l.dialCatalog(ctx, found != nil)
 	if err != nil {
 		return err
@@ -56,7 +59,9 @@ func (l *Lake) openCatalog(ctx context.Context) error {
 
 func (l *Lake) dialCatalog(ctx context.Context, exists bool) (*catalog.Catalog, error) {
 	if l.config.Catalog != "" {
-		return catalog.Open(ctx, l.config.Catalog, l.config.catalogOptions)
+		options := l.config.catalogOptions
+		options.MustExist = l.config.MustExist
+		return catalog.Open(ctx, l.config.Catalog, options)
 	}
 	path := filepath.Join(l.localRoot, catalogFile)
 	if _, err := os.Stat(path); exists && errors.Is(err, os.ErrNotExist) {

@@ -7,6 +7,7 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"os"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -14,8 +15,11 @@ import (
 	"lakeio/native/internal/errs"
 )
 
-// Options holds what tests replace. The zero value is right for production.
+// Options say how to open a catalog, and hold what tests replace. The zero value is right for production.
 type Options struct {
+	// MustExist gives errs.NotFound where a new catalog would have been created.
+	MustExist bool
+
 	// Clock defaults to time.Now. It may stand still or go backwards.
 	Clock func() time.Time
 
@@ -59,11 +63,18 @@ func Open(ctx context.Context, uri string, options Options) (*Catalog, error) {
 
 // OpenFile is Open for the SQLite file at a plain path. It creates missing folders.
 func OpenFile(ctx context.Context, path string, options Options) (*Catalog, error) {
+	if _, err := os.Stat(path); options.MustExist && os.IsNotExist(err) {
+		return nil, errNoCatalog(path)
+	}
 	db, location, err := connectSQLite(path)
 	if err != nil {
 		return nil, err
 	}
 	return start(ctx, db, &sqliteDialect, location, options)
+}
+
+func errNoCatalog(location string) error {
+	return errs.New(errs.NotFound, "there is no catalog at %s; check the location, or restore a backup there", location)
 }
 
 func start(ctx context.Context, db *sql.DB, d *dialect, location string, options Options) (*Catalog, error) {

@@ -32,6 +32,9 @@ func (c *Catalog) migrate(ctx context.Context, steps []string) error {
 	if err := c.read(ctx, func(tx *transaction) error { return identify(ctx, tx) }); err != nil {
 		return err
 	}
+	if version == 0 && c.options.MustExist {
+		return errNoCatalog(c.location)
+	}
 	if err := c.setUp(ctx); err != nil || version == len(steps) {
 		return err
 	}

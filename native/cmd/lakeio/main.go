@@ -1,0 +1,58 @@
+// Command lakeio manages, reads and serves the tables of a lake. docs/cli.md is its manual.
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+func main() {
+	ctx := untilSignal()
+	a := &app{
+		stdin:       os.Stdin,
+		stdout:      &interruptible{done: ctx.Done(), to: os.Stdout},
+		stderr:      os.Stderr,
+		environment: os.Environ(),
+		stdoutWidth: terminalWidth(os.Stdout),
+		stderrWidth: terminalWidth(os.Stderr),
+	}
+	os.Exit(a.run(ctx, os.Args[1:]))
+}
+
+// untilSignal returns a context that a request to stop cancels, so that the command can take back
+// what it has begun. A second request ends the process at once.
+func untilSignal() context.Context {
+	// A write to a closed pipe then fails, where it would have killed the process.
+	signal.Ignore(syscall.SIGPIPE)
+
+	requests := make(chan os.Signal, 2)
+	signal.Notify(requests, syscall.SIGINT, syscall.SIGTERM)
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		signal.Notify(requests, syscall.SIGHUP)
+	}
+	ctx, cancel := context.WithCancelCause(context.Background())
+	go func() {
+		first := interruption((<-requests).(syscall.Signal))
+		cancel(first)
+		<-requests
+		os.Exit(first.exitCode())
+	}()
+	return ctx
+}
+
+// terminalWidth returns the columns of a terminal, and 0 for anything else.
+func terminalWidth(file *os.File) int {
+	size, err := unix.IoctlGetWinsize(int(file.Fd()), unix.TIOCGWINSZ)
+	switch {
+	case err != nil:
+		return 0
+	case size.Col == 0:
+		return 80
+	default:
+		return int(size.Col)
+	}
+}
