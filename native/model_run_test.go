@@ -79,6 +79,7 @@ func TestModel(t *testing.T) {
 						r.checkHistory()
 					}
 				}
+				require.Empty(t, r.damage(CheckOptions{}))
 				r.checkNothingLeaks()
 			})
 		}
