@@ -61,6 +61,7 @@ line: s3.secret-access-key is LAKEIO_OPTION_S3_SECRET_ACCESS_KEY.
 
 	group("Diagnosis and recovery",
 		a.filesCommand(),
+		a.checkCommand(),
 	)
 
 	root.AddCommand(a.versionCommand())
