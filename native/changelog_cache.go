@@ -13,9 +13,22 @@ import (
 // cacheChanges stores the changes of the last commits that have none stored, if there are at least
 // the given number, and reports whether there were. It looks back over at most extra more.
 func (t *Table) cacheChanges(ctx context.Context, latest catalog.SnapshotID, least, extra int) (bool, error) {
+	missing, err := t.uncached(ctx, latest, least+extra)
+	if err != nil || len(missing) < least {
+		return false, err
+	}
+	for _, snapshot := range slices.Backward(missing) {
+		if err := t.cache(ctx, snapshot); err != nil && !overtaken(err) {
+			return true, err
+		}
+	}
+	return true, nil
+}
+
+// uncached returns, newest first, up to limit of the last commits that have no changes stored.
+func (t *Table) uncached(ctx context.Context, latest catalog.SnapshotID, limit int) (missing []catalog.Snapshot, err error) {
 	c := t.lake.catalog
-	var missing []catalog.Snapshot
-	for id := latest; id > 0 && len(missing) < least+extra; id-- {
+	for id := latest; id > 0 && len(missing) < limit; id-- {
 		snapshot, err := c.Snapshot(ctx, t.id(), id)
 		found := false
 		if err == nil {
@@ -25,21 +38,13 @@ func (t *Table) cacheChanges(ctx context.Context, latest catalog.SnapshotID, lea
 			break
 		}
 		if err != nil {
-			return false, err
+			return nil, err
 		}
 		if snapshot.Operation != catalog.OperationCompact {
 			missing = append(missing, snapshot)
 		}
 	}
-	if len(missing) < least {
-		return false, nil
-	}
-	for _, snapshot := range slices.Backward(missing) {
-		if err := t.cache(ctx, snapshot); err != nil && !overtaken(err) {
-			return true, err
-		}
-	}
-	return true, nil
+	return missing, nil
 }
 
 func (t *Table) cache(ctx context.Context, snapshot catalog.Snapshot) error {

@@ -42,8 +42,13 @@ func retentionOf(def *versioned) catalog.Retention {
 	return catalog.Retention{Min: def.MinSnapshots, Max: def.MaxSnapshots, Age: def.SnapshotAge, ConsumerAge: def.ConsumerAge}
 }
 
-func (t *Table) expire(ctx context.Context, retention catalog.Retention) (count int, err error) {
-	for more := true; more && err == nil; {
+func (t *Table) expire(ctx context.Context, retention catalog.Retention) (int, error) {
+	return t.expireUntil(ctx, retention, func() bool { return false })
+}
+
+// expireUntil asks before each batch whether to stop.
+func (t *Table) expireUntil(ctx context.Context, retention catalog.Retention, stop func() bool) (count int, err error) {
+	for more := true; more && err == nil && !stop(); {
 		var expired catalog.Expired
 		if expired, err = t.lake.catalog.Expire(ctx, t.id(), retention); err == nil {
 			count, more, err = count+expired.Snapshots, expired.More, t.folder.Delete(ctx, expired.Paths)

@@ -41,6 +41,8 @@ type Catalog struct {
 	// writers has a slot for each transaction of this Catalog that may hold or await a lock.
 	writers chan struct{}
 	closed  atomic.Bool
+	// notified is when the last notification was sent.
+	notified atomic.Pointer[time.Time]
 }
 
 // Open opens the catalog at sqlite:///absolute/path or postgresql://..., and creates or migrates

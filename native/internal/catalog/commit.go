@@ -76,6 +76,7 @@ func (c *Catalog) Apply(ctx context.Context, changes []Change) ([][]Snapshot, er
 	if err != nil {
 		return nil, err
 	}
+	c.notify(ctx)
 	snapshots := make([][]Snapshot, len(commits))
 	for i, commit := range commits {
 		for _, write := range commit.Writes {

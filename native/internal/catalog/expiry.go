@@ -75,15 +75,11 @@ func (c *Catalog) Expire(ctx context.Context, table TableID, retention Retention
 	if retention.Min < 0 || retention.Max < 0 || retention.Age < 0 || retention.ConsumerAge < 0 {
 		return Expired{}, errs.New(errs.InvalidInput, "a retention cannot be negative: %+v", retention)
 	}
-	e := expiry{Retention: retention, nowMicros: c.nowMicros()}
-	var due bool
-	err := c.readTable(ctx, table, func(tx *transaction, t Table) (err error) {
-		due, err = e.anyDue(ctx, tx, &t)
-		return err
-	})
+	due, err := c.ExpiryDue(ctx, table, retention)
 	if err != nil || !due {
 		return Expired{}, err
 	}
+	e := expiry{Retention: retention, nowMicros: c.nowMicros()}
 	err = c.writeTable(ctx, c.durably(), table, func(tx *transaction, t Table) error {
 		return e.run(ctx, tx, &t)
 	}, e.landed)
@@ -91,6 +87,16 @@ func (c *Catalog) Expire(ctx context.Context, table TableID, retention Retention
 		return Expired{}, err
 	}
 	return e.result, nil
+}
+
+// ExpiryDue reports whether Expire has anything to do. It takes no lock.
+func (c *Catalog) ExpiryDue(ctx context.Context, table TableID, retention Retention) (due bool, err error) {
+	e := expiry{Retention: retention, nowMicros: c.nowMicros()}
+	err = c.readTable(ctx, table, func(tx *transaction, t Table) (err error) {
+		due, err = e.anyDue(ctx, tx, &t)
+		return err
+	})
+	return due, err
 }
 
 // expiry is one call of Expire.

@@ -24,12 +24,28 @@ func (c *Catalog) Heads(ctx context.Context) (heads []Head, err error) {
 	err = c.read(ctx, func(tx *transaction) error {
 		var h Head
 		heads = heads[:0]
+		if err := tx.ping(ctx); err != nil {
+			return err
+		}
 		columns := []any{
 			&h.ID, &h.Name.Database, &h.Name.Table, &h.Version, &h.Buckets, &h.LastSnapshot, &h.LastChange, &h.LastTimeMicros,
 		}
 		return tx.each(ctx, query, nil, columns, func() { heads = append(heads, h) })
 	})
 	return heads, err
+}
+
+// Ping fails unless the catalog answers, in a format that this release reads.
+func (c *Catalog) Ping(ctx context.Context) error {
+	return c.read(ctx, func(tx *transaction) error { return tx.ping(ctx) })
+}
+
+func (tx *transaction) ping(ctx context.Context) error {
+	var format int
+	if _, err := tx.one(ctx, "SELECT format_version FROM lakeio_catalog", nil, &format); err != nil {
+		return err
+	}
+	return tx.checkFormat(format, FormatVersion)
 }
 
 const (
