@@ -26,7 +26,7 @@ func (s *Service) duties(id catalog.TableID) []service.Duty {
 }
 
 func (s *Service) lakeDuties() []service.Duty {
-	return nil
+	return []service.Duty{{Name: "vacuum", Chore: vacuumChore(s.lake.VacuumDropped), Every: s.options.VacuumEvery}}
 }
 
 func vacuumChore(vacuum func(context.Context, VacuumOptions) ([]string, error)) service.Timed {

@@ -57,6 +57,7 @@ line: s3.secret-access-key is LAKEIO_OPTION_S3_SECRET_ACCESS_KEY.
 
 	group("Upkeep",
 		a.compactCommand(),
+		a.serveCommand(),
 	)
 
 	group("Diagnosis and recovery",
