@@ -252,6 +252,8 @@ int lakeio_table_inspect(lakeio_handle table, const char *request_json,
  * one run in each bucket, and {"purge": true} also forgets the retractions of a sequence field.
  * {"filter": ...} takes only the partitions that may hold such rows. {"part": 3, "parts": 16} takes
  * one share of the buckets; the shares never conflict, so many machines can compact one table.
+ * {"order": {"sort_by": ["a", "b"]}}, or "zorder_by", rewrites each partition of a keyless table
+ * in the order of those columns.
  * Replies with the new snapshot, or with the latest if there was nothing to do:
  *   {"id": 8, "time_micros": 1767225600000000, "operation": "compact"}
  * Before the first commit the latest snapshot is {"id": 0, "time_micros": 0, "operation": ""}.

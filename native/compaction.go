@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"lakeio/native/internal/catalog"
+	"lakeio/native/internal/cluster"
 	"lakeio/native/internal/compact"
 	"lakeio/native/internal/definition"
 	"lakeio/native/internal/errs"
@@ -27,6 +28,20 @@ type CompactOptions struct {
 	// from 0. The shares never conflict, so many machines can compact one table.
 	Part  int `json:"part"`
 	Parts int `json:"parts"`
+
+	// Order, if not nil, rewrites each partition as one run in this order, so that filters on its
+	// columns skip most files and pages. The table must have no primary key and no bucket-key.
+	Order *RowOrder `json:"order"`
+}
+
+// RowOrder is one list of columns that are not nested.
+type RowOrder struct {
+	// SortBy sorts from left to right, ascending, with NULL first and NaN last. It suits filters on
+	// the first column.
+	SortBy []string `json:"sort_by"`
+
+	// ZOrderBy gives each of at most 8 columns an equal say. It suits filters on any of them.
+	ZOrderBy []string `json:"zorder_by"`
 }
 
 // Compact merges runs into fewer files, which never changes what a scan returns. With nothing to
@@ -51,7 +66,13 @@ func (t *Table) Compact(ctx context.Context, options CompactOptions) (Snapshot, 
 			return Snapshot{}, err
 		}
 		partitions, _ := read.Partitions(t.folder.Budget, s.def.Table, selected.filter)
-		return t.compactSurely(ctx, partitions, compact.Policy{Effort: effort, Part: options.Part, Parts: options.Parts})
+		policy := compact.Policy{Effort: effort, Part: options.Part, Parts: options.Parts}
+		if o := options.Order; o != nil {
+			if policy.Order, err = cluster.NewOrder(s.def.Table, o.SortBy, o.ZOrderBy); err != nil {
+				return Snapshot{}, err
+			}
+		}
+		return t.compactSurely(ctx, partitions, policy)
 	})
 }
 

@@ -13,6 +13,7 @@ import (
 	"slices"
 
 	"lakeio/native/internal/catalog"
+	"lakeio/native/internal/cluster"
 	"lakeio/native/internal/datafile"
 	"lakeio/native/internal/definition"
 	"lakeio/native/internal/keys"
@@ -54,6 +55,8 @@ type Job struct {
 	Goal  merge.Goal
 	// Rebucket says that the files are a whole partition, to divide into the table's buckets.
 	Rebucket bool
+	// Order, if not nil, says that the files are a whole partition, to put in this order.
+	Order *cluster.Order
 }
 
 // Policy chooses what to merge.
@@ -66,6 +69,9 @@ type Policy struct {
 
 	// Parts, if not 0, divides the work into shares, of which Part is taken.
 	Part, Parts int
+
+	// Order, if not nil, has every partition rewritten in this order, whatever the effort.
+	Order *cluster.Order
 }
 
 // Plan returns the jobs for a listing of a table that has the given number of buckets.
@@ -76,6 +82,12 @@ func (p Policy) Plan(t *definition.Table, buckets int, files []catalog.File) []J
 		oldest = merge.PurgedStates
 	}
 	for _, partition := range datafile.Partitions(files) {
+		if p.Order != nil {
+			if p.takes(partition[0].Partition, 0) {
+				jobs = append(jobs, Job{Files: partition, Order: p.Order})
+			}
+			continue
+		}
 		if !datafile.HasBuckets(partition, buckets) {
 			if p.takes(partition[0].Partition, 0) && p.repairs(partition, buckets) {
 				jobs = append(jobs, Job{Files: datafile.OldestFirst(partition), Goal: oldest, Rebucket: true})

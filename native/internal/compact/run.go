@@ -29,15 +29,18 @@ type Compactor struct {
 func (c *Compactor) Run(ctx context.Context, jobs []Job) ([]catalog.CompactionGroup, error) {
 	splits := make([]read.Split, len(jobs))
 	for i, job := range jobs {
-		splits[i] = read.Split{Files: job.Files, Merge: c.Table.Keyed()}
+		splits[i] = read.Split{Files: job.Files, Merge: c.Table.Keyed(), Held: job.Order != nil}
 	}
 	groups := make([]catalog.CompactionGroup, len(jobs))
 	scheduler := read.Query{Folder: c.Output.Folder}
 	err := scheduler.EachSplit(ctx, splits, func(ctx context.Context, i int, memory int64) error {
 		return c.Output.Pool.Busy(func() (err error) {
-			if groups[i].Inputs = jobs[i].Files; jobs[i].Rebucket {
+			switch groups[i].Inputs = jobs[i].Files; {
+			case jobs[i].Rebucket:
 				groups[i].Rebucketed, err = c.rebucket(ctx, jobs[i], memory)
-			} else {
+			case jobs[i].Order != nil:
+				groups[i].Outputs, err = c.reorder(ctx, jobs[i], memory)
+			default:
 				groups[i].Outputs, err = c.merge(ctx, jobs[i], memory)
 			}
 			return err

@@ -114,6 +114,11 @@ func (d *Document) Select(ids []schema.FieldID) []schema.Field {
 	return schema.At(d.Fields, schema.Positions(d.Fields, ids))
 }
 
+// Comparable returns the ids of the named columns, which must differ and must not be nested.
+func (d *Document) Comparable(names []string) ([]schema.FieldID, error) {
+	return flatColumns(d.Fields, names)
+}
+
 func (d Document) resolve() (*Table, error) {
 	if err := schema.Validate(d.Fields); err != nil {
 		return nil, err

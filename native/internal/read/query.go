@@ -67,6 +67,9 @@ type Split struct {
 	// Only, if set, leaves only the rows of one lane.
 	Only *Lane `json:"only,omitempty"`
 
+	// Held asks EachSplit for the memory to hold all the rows at once, as a sort would like to.
+	Held bool `json:"-"`
+
 	keys *KeySet // if not nil, only these are wanted
 }
 

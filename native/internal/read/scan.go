@@ -16,6 +16,9 @@ const (
 	// What a split holds besides its runs: the batch being folded, and those not yet delivered.
 	splitOverhead = 16 << 20
 
+	// What a sort needs for a row besides its values: a key, and entries to order it by.
+	heldRowOverhead = 96
+
 	// On a remote store, splits this small spend their time waiting, so more of them run at once.
 	smallSplitBytes   = 4 << 20
 	smallSplitWorkers = 16
@@ -79,8 +82,11 @@ func (q *Query) EachSplit(ctx context.Context, splits []Split, work func(ctx con
 }
 
 func (q *Query) memoryFor(s Split) int64 {
-	_, bytes := datafile.Size(s.Files)
+	rows, bytes := datafile.Size(s.Files)
 	need := min(splitOverhead, 4*datafile.DecodedSize(s.Files))
+	if s.Held {
+		need += splitOverhead + 3*datafile.DecodedSize(s.Files) + rows*heldRowOverhead
+	}
 	switch {
 	case s.Merge:
 		for _, run := range datafile.Runs(s.Files) {
