@@ -166,12 +166,12 @@ func TestMayMatchPrunes(t *testing.T) {
 		false: {
 			"n < 10", "n <= 9.9", "n > 20", "n = 15.5", "n IN (9, 21)", "n NOT BETWEEN 10 AND 20", "n IS NULL",
 			"n = 15 AND NOT ok", "ok != TRUE", "x < 0", "x = 1", "name LIKE 'b%'", "name LIKE 'e_'", "raw > ''",
-			"big IS NOT NULL", "big != 1", "n < big",
+			"big IS NOT NULL", "big != 1", "n < big", "x BETWEEN 5 AND 6", "x > 5 AND n = 15 AND x <= 'Infinity'",
 		},
 		true: {
 			"n <= 10", "n >= 20", "n IN (9, 15)", "n != 10", "n = 1 OR ok", "ok IS NULL", "x = 0", "x > 5", "x != 0",
 			"x = 'NaN'", "f < 0", "f = 7", "f IS NULL", "name LIKE 'c%'", "name LIKE 'dog%'", "name LIKE '%a'",
-			"raw = ''", "address.city = 'a'", "tags IS NULL",
+			"raw = ''", "address.city = 'a'", "tags IS NULL", "x > 5 AND n < 15", "x BETWEEN 5 AND 'NaN'", "x > 5 OR x < -1",
 		},
 	} {
 		for _, filter := range filters {

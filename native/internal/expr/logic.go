@@ -50,6 +50,9 @@ func join(all bool, parts []node) node {
 	case 1:
 		return kept[0]
 	default:
+		if all {
+			markCapped(kept)
+		}
 		return &junction{all: all, parts: kept}
 	}
 }

@@ -14,6 +14,26 @@ type threshold struct {
 	column
 	limit            []byte
 	orEqual, negated bool
+
+	// capped says that it is ANDed with an upper limit on its column, which no NaN passes.
+	capped bool
+}
+
+// markCapped lets the lower limits among the parts of an AND prune, as in BETWEEN on a float column.
+func markCapped(parts []node) {
+	capped := map[int]bool{}
+	for _, part := range parts {
+		if t, ok := part.(*threshold); ok && !t.negated && len(t.path) == 1 {
+			capped[t.path[0]] = true
+		}
+	}
+	for i, part := range parts {
+		if t, ok := part.(*threshold); ok && t.negated && capped[t.path[0]] {
+			marked := *t // other filters may share the node
+			marked.capped = true
+			parts[i] = &marked
+		}
+	}
 }
 
 // newRange binds <, <=, > or >=, and any comparison with NaN.
@@ -115,7 +135,7 @@ func (t *threshold) mayMatch(source statsSource) bool {
 	case !s.mayValue:
 		return false
 	case t.negated: // a float column may hold a NaN above its maximum
-		return isFloat(t.Type) || s.max == nil || t.passes(compareValues(t.Type, s.max, t.limit)) == 0
+		return isFloat(t.Type) && !t.capped || s.max == nil || t.passes(compareValues(t.Type, s.max, t.limit)) == 0
 	default:
 		return s.min == nil || t.passes(compareValues(t.Type, s.min, t.limit)) == 1
 	}
