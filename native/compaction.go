@@ -40,7 +40,7 @@ type RowOrder struct {
 	// the first column.
 	SortBy []string `json:"sort_by"`
 
-	// ZOrderBy gives each of at most 8 columns an equal say. It suits filters on any of them.
+	// ZOrderBy interleaves at most 8 columns. It suits filters on any of them, the first a little more.
 	ZOrderBy []string `json:"zorder_by"`
 }
 

@@ -69,18 +69,20 @@ func TestSortedCompactionIsAStableSortOfTheSameRows(t *testing.T) {
 }
 
 func TestZOrderOfAGridIsTheZCurve(t *testing.T) {
-	f := create(t, connect(t, Config{}), "x int64, y string", TableSpec{})
-	xs, ys := []any{nil, -7, 8, int64(math.MaxInt64)}, []string{"item-0001", "item-0002", "item-0003", "z"}
+	f := create(t, connect(t, Config{}), "x int64, y string, z double", TableSpec{})
+	xs := []any{nil, -7, 8, int64(math.MaxInt64)}
+	ys := []string{"item-0001", "item-0002", "item-0003", "z"}
+	zs := []string{"0.001", "0.002", "+Inf", "NaN"}
 	var rows []row
-	for _, cell := range rand.New(rand.NewPCG(1, 1)).Perm(16) {
-		rows = append(rows, row{xs[cell/4], ys[cell%4]})
+	for _, cell := range rand.New(rand.NewPCG(1, 1)).Perm(64) {
+		rows = append(rows, row{xs[cell/16], ys[cell/4%4], zs[cell%4]})
 	}
 	f.write(rows...)
-	must(f.Compact(t.Context(), zOrderBy("x", "y")))
+	must(f.Compact(t.Context(), zOrderBy("x", "y", "z")))
 	var want []string
-	for z := range 16 {
-		x, y := z>>2&2|z>>1&1, z>>1&2|z&1
-		want = append(want, fmt.Sprint(cmp.Or(xs[x], "∅"), " ", ys[y]))
+	for step := range 64 {
+		along := func(axis int) int { return step>>(5-axis)&1<<1 | step>>(2-axis)&1 }
+		want = append(want, fmt.Sprint(cmp.Or(xs[along(0)], "∅"), " ", ys[along(1)], " ", zs[along(2)]))
 	}
 	require.Equal(t, want, f.rowsAsStored())
 }
@@ -271,12 +273,12 @@ func TestOrderedCompactionLetsFiltersSkipMostBytes(t *testing.T) {
 	must(f.Compact(t.Context(), sortBy("url")))
 	faulty.SetHook(nil)
 	t.Logf("sorting took %d MiB at most", peak.Load()>>20)
-	require.Less(t, peak.Load(), int64(2*limit), "all the rows with their keys take over 60 MiB")
+	require.Less(t, peak.Load(), int64(limit+limit/4), "all the rows with their keys take over 60 MiB")
 	readsAtMost(0.05, onURL)
 
-	// 64 pages leave at best an eighth to read along each of two columns, and a quarter of three.
-	must(f.Compact(t.Context(), zOrderBy("amount", "url", "ratio")))
-	readsAtMost(0.55, onAmount, onURL, onRatio)
+	// 64 pages make a grid of 8 by 8. A page that spans a jump of the curve is wider than a cell.
+	must(f.Compact(t.Context(), zOrderBy("url", "amount")))
+	readsAtMost(0.3, onURL, onAmount)
 	must(f.Compact(t.Context(), zOrderBy("ratio", "url")))
 	readsAtMost(0.3, onURL, onRatio)
 	require.EqualValues(t, writes*rowsEach, must(must(f.Scan(t.Context(), ScanOptions{})).Count(t.Context())))

@@ -228,12 +228,25 @@ class Table:
         """Rewrites the table into another number of buckets. Writers may carry on meanwhile."""
         return snapshot_from(self._manage("rescale", buckets=buckets))
 
-    def compact(self, full: bool = False, *, purge: bool = False) -> Snapshot:
+    def compact(
+        self,
+        full: bool = False,
+        *,
+        purge: bool = False,
+        filter: Filter | None = None,
+        sort_by: Names | None = None,
+        zorder_by: Names | None = None,
+    ) -> Snapshot:
         """Merges runs into fewer files, with no effect on scans. `full` leaves one run a bucket.
 
         `purge` also forgets the retractions of a sequence field, so older late rows count again.
+        `filter` takes only the partitions that may hold such rows. `sort_by` or `zorder_by`
+        rewrites a keyless table in the order of those columns, so that filters on them read less.
         """
-        compaction = request(full=full, purge=purge)
+        order = None
+        if sort_by is not None or zorder_by is not None:
+            order = {"sort_by": name_list(sort_by), "zorder_by": name_list(zorder_by)}
+        compaction = request(full=full, purge=purge, filter=filter, order=order)
         return snapshot_from(call_for_json("table_compact", self._handle.number, compaction))
 
     def expire_snapshots(

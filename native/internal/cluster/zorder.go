@@ -82,7 +82,7 @@ func (s scale) seek(from int, value []byte) (at int, equal bool) {
 // measure makes a scale for each column of a stream of so many rows. It draws one row from each of
 // equal stretches, at random so that a period in the data cannot mislead it.
 func measure(stream columnar.Stream, columns int, rows int64) ([]scale, error) {
-	random := rand.New(rand.NewPCG(1, 2)) //nolint:gosec // the same rows should give the same files
+	random := rand.New(rand.NewPCG(1, 2)) // the same rows should give the same files
 	stride := rows/sampleRows + 1
 	samples := make([][][]byte, columns)
 	first, next := int64(0), random.Int64N(stride)
