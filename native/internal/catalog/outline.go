@@ -51,8 +51,9 @@ func (tx *transaction) ping(ctx context.Context) error {
 const (
 	selectOutlines = `SELECT partitioning_id, partition_value, bucket, buckets, run_snapshot, run_order, run_index,
 		added_snapshot, row_count, file_bytes, flags FROM lakeio_files WHERE table_id = $1 AND removed_snapshot IS NULL`
-	// The sums keep the planners to lakeio_files_added.
-	selectGrown = `SELECT DISTINCT partitioning_id + 0, partition_value FROM lakeio_files
+	// The sums keep the planners to the index that is meant.
+	throughSnapshot = " AND added_snapshot + 0 <= $2"
+	selectGrown     = `SELECT DISTINCT partitioning_id + 0, partition_value FROM lakeio_files
 		WHERE table_id = $1 AND added_snapshot > $2 AND added_snapshot > 0 AND removed_snapshot + 0 IS NULL`
 )
 
@@ -77,7 +78,7 @@ func (c *Catalog) Outline(
 			return err
 		}
 		return tx.eachSelected(ctx, &table, table.LastSnapshot, Selector{Exact: partitions}, func(condition string, args ...any) error {
-			return tx.outline(ctx, " AND added_snapshot + 0 <= $2"+condition, append([]any{id, table.LastSnapshot}, args...), visit)
+			return tx.outline(ctx, throughSnapshot+condition, append([]any{id, table.LastSnapshot}, args...), visit)
 		})
 	})
 }
