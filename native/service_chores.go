@@ -30,13 +30,13 @@ func (s *Service) lakeDuties() []service.Duty {
 }
 
 func vacuumChore(vacuum func(context.Context, VacuumOptions) ([]string, error)) service.Timed {
-	return func(ctx context.Context) (service.Result, error) {
+	return service.Timed{Lane: service.Vacuums, Work: func(ctx context.Context) (service.Result, error) {
 		deleted, err := vacuum(ctx, VacuumOptions{})
 		if len(deleted) == 0 {
 			return service.Result{}, err
 		}
 		return service.Result{Summary: "deleted " + counted(len(deleted), "stray file"), VacuumedFiles: int64(len(deleted))}, err
-	}
+	}}
 }
 
 func counted[N int | int64](n N, noun string) string {

@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"sync"
 	"testing"
@@ -174,8 +175,8 @@ func TestServiceGetsPastADamagedFile(t *testing.T) {
 		for range compact.Trigger {
 			damaged.write(row{1, 1}, row{1, 2})
 		}
-		path := damaged.files()[0].Path
-		require.NoError(t, os.Rename(path, path+".away"))
+		path, away := damaged.files()[0].Path, filepath.Join(t.TempDir(), "away")
+		require.NoError(t, os.Rename(path, away))
 		sound := unkept(t, lake, compact.Trigger, nil)
 
 		refused(t, newServed(lake, ServiceOptions{}).RunOnce(t.Context()), ErrCorrupt, "1 of the service's tasks", "compact default.t0")
@@ -191,7 +192,7 @@ func TestServiceGetsPastADamagedFile(t *testing.T) {
 		failed := must(lake.Activity(t.Context())).Failed
 		require.Greater(t, failed[len(failed)-2].Ended.Sub(failed[len(failed)-1].Ended), 700*time.Millisecond, "a new instance keeps the pause")
 
-		require.NoError(t, os.Rename(path+".away", path))
+		require.NoError(t, os.Rename(away, path))
 		awaitService(t, "the record is cleared", func() bool { return len(must(lake.Activity(t.Context())).Failing) == 0 })
 		require.Len(t, damaged.files(), 2)
 		damaged.has("1 1", "1 2")

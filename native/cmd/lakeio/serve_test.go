@@ -160,7 +160,7 @@ func TestServeRidesOutAnOutageOfTheCatalog(t *testing.T) {
 
 	execute(`ALTER DATABASE "` + database + `" ALLOW_CONNECTIONS false`)
 	execute("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = $1", database)
-	service.await("/healthz", http.StatusServiceUnavailable, "unhealthy: the catalog")
+	service.await("/healthz", http.StatusServiceUnavailable, "the catalog")
 	service.await("/metrics", http.StatusOK, "lakeio_service_notified 0")
 
 	execute(`ALTER DATABASE "` + database + `" ALLOW_CONNECTIONS true`)

@@ -86,7 +86,7 @@ func TestTheLogOfWorkIsBounded(t *testing.T) {
 		require.NoError(t, l.PrepareService(ctx))
 		gone := TaskID{l.create("gone"), "compact"}
 		l.claim(gone, Terms{Owner: "a", Lease: time.Hour})
-		_, err := l.DropTable(ctx, Name{"shop", "gone"})
+		_, err := l.DropTable(ctx, Name{"shop", "gone"}, "warehouse")
 		require.NoError(t, err)
 		failure := Work{TaskID: TaskID{l.table, "compact"}, Error: "\x00\xff" + strings.Repeat("€", keptTextBytes)}
 		require.NoError(t, l.Finish(ctx, failure, 0))

@@ -25,7 +25,8 @@ const (
 	LargeMerges Lane = iota
 	SmallMerges
 	Expiry
-	Rare
+	Vacuums
+	Backups
 	lanes
 )
 
@@ -74,16 +75,19 @@ type Duty struct {
 	Every time.Duration
 }
 
-// Timed is a rare chore that is due whenever its duty's time has come.
-type Timed func(ctx context.Context) (Result, error)
+// Timed is a chore that is due whenever its duty's time has come.
+type Timed struct {
+	Lane Lane
+	Work func(ctx context.Context) (Result, error)
+}
 
 // Judge implements Chore.
-func (Timed) Judge(context.Context, catalog.Head, bool) (Verdict, error) {
-	return Verdict{Need: 1, Lane: Rare}, nil
+func (t Timed) Judge(context.Context, catalog.Head, bool) (Verdict, error) {
+	return Verdict{Need: 1, Lane: t.Lane}, nil
 }
 
 // Do implements Chore.
-func (do Timed) Do(ctx context.Context, _ Turn) (Result, error) { return do(ctx) }
+func (t Timed) Do(ctx context.Context, _ Turn) (Result, error) { return t.Work(ctx) }
 
 // Report is a turn that has ended.
 type Report struct {
@@ -108,5 +112,5 @@ type Config struct {
 
 // workers keeps to two large merges, since each may take most of the memory limit.
 func (c *Config) workers(lane Lane) int {
-	return [lanes]int{LargeMerges: min(c.Threads, 2), SmallMerges: min(c.Threads, 4), Expiry: 2, Rare: 2}[lane]
+	return [lanes]int{LargeMerges: min(c.Threads, 2), SmallMerges: min(c.Threads, 4), Expiry: 2, Vacuums: 2, Backups: 1}[lane]
 }
