@@ -6,6 +6,7 @@ package catalog
 import (
 	"context"
 	"database/sql"
+	"database/sql/driver"
 	"fmt"
 	"os"
 	"strings"
@@ -27,6 +28,12 @@ type Options struct {
 	// may call commit once. An error from it leaves the outcome unknown. The look-up that follows
 	// passes through it too, so a hook that keeps failing produces errs.CommitUnknown.
 	AroundCommit func(commit func() error) error
+
+	// WrapConnector may stand between the catalog and its database's driver.
+	WrapConnector func(driver.Connector) driver.Connector
+
+	// Hurry gives up on a failing database in a thousandth of the time.
+	Hurry bool
 }
 
 // Catalog is an open catalog. Any number of goroutines and processes may use one at once.
@@ -43,6 +50,8 @@ type Catalog struct {
 	closed  atomic.Bool
 	// notified is when the last notification was sent.
 	notified atomic.Pointer[time.Time]
+	// answered is set once a transaction has begun.
+	answered atomic.Bool
 }
 
 // Open opens the catalog at sqlite:///absolute/path or postgresql://..., and creates or migrates
@@ -56,11 +65,11 @@ func Open(ctx context.Context, uri string, options Options) (*Catalog, error) {
 		return nil, errs.New(errs.InvalidInput,
 			"the catalog must be sqlite:///absolute/path or postgresql://user@host:port/database")
 	}
-	db, location, err := connectPostgres(uri)
+	connector, location, err := connectPostgres(uri)
 	if err != nil {
 		return nil, err
 	}
-	return start(ctx, db, &postgresDialect, location, options)
+	return start(ctx, connector, &postgresDialect, location, options)
 }
 
 // OpenFile is Open for the SQLite file at a plain path. It creates missing folders.
@@ -68,24 +77,29 @@ func OpenFile(ctx context.Context, path string, options Options) (*Catalog, erro
 	if _, err := os.Stat(path); options.MustExist && os.IsNotExist(err) {
 		return nil, errNoCatalog(path)
 	}
-	db, location, err := connectSQLite(path)
+	connector, location, err := connectSQLite(path)
 	if err != nil {
 		return nil, err
 	}
-	return start(ctx, db, &sqliteDialect, location, options)
+	return start(ctx, connector, &sqliteDialect, location, options)
 }
 
 func errNoCatalog(location string) error {
 	return errs.New(errs.NotFound, "there is no catalog at %s; check the location, or restore a backup there", location)
 }
 
-func start(ctx context.Context, db *sql.DB, d *dialect, location string, options Options) (*Catalog, error) {
+func start(ctx context.Context, connector driver.Connector, d *dialect, location string, options Options) (*Catalog, error) {
 	if options.Clock == nil {
 		options.Clock = time.Now
 	}
 	if options.AroundCommit == nil {
 		options.AroundCommit = func(commit func() error) error { return commit() }
 	}
+	if options.WrapConnector != nil {
+		connector = options.WrapConnector(connector)
+	}
+	db := sql.OpenDB(connector)
+	db.SetConnMaxIdleTime(d.idleTime)
 	// Writers that wait for a lock must leave connections for readers.
 	const readers = 4
 	db.SetMaxOpenConns(d.writers + readers)
@@ -129,6 +143,8 @@ func (c *Catalog) classify(ctx context.Context, err error) error {
 		return errs.New(errs.InvalidInput, "the catalog %s is closed", c.location)
 	case c.dialect.damaged(err):
 		return c.corrupt(err)
+	case c.dialect.lost(err):
+		return errs.New(errs.Storage, "the catalog %s cannot be reached: %w; check the server and the network", c.location, &outage{err})
 	default:
 		return errs.New(errs.Storage, "the catalog %s failed: %w", c.location, err)
 	}

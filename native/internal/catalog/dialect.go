@@ -38,9 +38,15 @@ type dialect struct {
 	// batch is the most rows that one statement names. Batches only save round trips.
 	batch int
 
-	// busy reports an error that goes away if the transaction starts again. It is retried after
-	// about pause, for as long as patience, or without end if that is zero.
-	busy            func(error) bool
+	// embedded says that the database runs in its users' processes, and so cannot crash without them.
+	embedded bool
+	// idleTime, unless it is zero, is how long a connection is kept unused.
+	idleTime time.Duration
+
+	// busy reports an error that goes away if the transaction starts again, and lost one of the
+	// connection. They are retried after pauses that grow to about pause, for as long as patience, or
+	// without end if that is zero.
+	busy, lost      func(error) bool
 	pause, patience time.Duration
 	// damaged reports an error that means that the stored data or the SQL tables are wrong.
 	damaged func(error) bool
@@ -58,6 +64,8 @@ var sqliteDialect = dialect{
 	writers:     1,
 	queueSuffix: "-queue",
 	batch:       1,
+	embedded:    true,
+	lost:        func(error) bool { return false },
 	busy:        sqliteCodeIn(sqlite3.SQLITE_BUSY, sqlite3.SQLITE_PROTOCOL),
 	pause:       4 * time.Millisecond,
 	// Our statements are fixed, so SQLITE_ERROR means that a table or a column is missing.
@@ -81,6 +89,9 @@ var postgresDialect = dialect{
 		WHERE schemaname = current_schema() AND starts_with(tablename, 'lakeio_')`,
 	writers: 4,
 	batch:   64,
+	// A cluster's tasks connect only to register a write, and must not use up the server's slots.
+	idleTime: 2 * time.Second,
+	lost:     postgresLost,
 	busy: postgresCodeIn(
 		"40001", // serialization_failure
 		"40P01", // deadlock_detected

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"database/sql"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -63,8 +64,9 @@ func loadFixture(t *testing.T, uri, file string) {
 		script = strings.NewReplacer(" BLOB", " BYTEA", " WITHOUT ROWID", "", " TEXT", ` TEXT COLLATE "C"`).Replace(script)
 		script = regexp.MustCompile(`X'([0-9A-F]*)'`).ReplaceAllString(script, `'\x$1'`)
 	}
-	db, _, err := connect(uri)
+	connector, _, err := connect(uri)
 	require.NoError(t, err)
+	db := sql.OpenDB(connector)
 	require.NoError(t, failure(db.ExecContext(t.Context(), script)))
 	require.NoError(t, db.Close())
 }

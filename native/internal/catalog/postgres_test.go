@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"bytes"
+	"context"
 	"database/sql"
 	"errors"
 	"fmt"
@@ -57,8 +58,9 @@ func TestPostgresRefusalsNameTheCauseButNoPassword(t *testing.T) {
 
 func TestPostgresSharesADatabaseAndClosesIdleConnections(t *testing.T) {
 	uri := testdb.Postgres(t)
-	db, _, err := connectPostgres(uri)
+	connector, _, err := connectPostgres(uri)
 	require.NoError(t, err)
+	db := sql.OpenDB(connector)
 	require.NoError(t, failure(db.ExecContext(t.Context(), "CREATE TABLE recipes (name TEXT)")))
 	require.NoError(t, db.Close())
 
@@ -67,7 +69,7 @@ func TestPostgresSharesADatabaseAndClosesIdleConnections(t *testing.T) {
 	require.Len(t, l.commitEach("a"), 1)
 }
 
-func TestPostgresEndsTheConnectionBeforeTheCommit(t *testing.T) {
+func TestATransactionRunsAgainIfPostgresEndsItBeforeTheCommit(t *testing.T) {
 	l := newLake(t, testdb.Postgres(t))
 	staged := l.stage(run("a"))
 	l.inject(func(commit func() error) error {
@@ -79,8 +81,8 @@ func TestPostgresEndsTheConnectionBeforeTheCommit(t *testing.T) {
 		}, time.Minute, 5*time.Millisecond)
 		return commit()
 	})
-	requireClass(t, failure(l.Commit(t.Context(), []StagedWrite{staged})), errs.Storage, "nothing was committed")
 	require.Equal(t, SnapshotID(1), l.commit(staged)[0].ID)
+	require.Equal(t, []string{"a@1.0.0"}, l.layout(Latest))
 }
 
 // relay passes connections on to a server. It gives beforeSend each piece that a client sends.
@@ -135,4 +137,30 @@ func TestALookUpWaitsForACommitOnItsWay(t *testing.T) {
 	require.True(t, delayed.Load())
 	require.Equal(t, SnapshotID(1), snapshots[0].ID)
 	require.Equal(t, []string{"a@1.0.0"}, l.layout(Latest))
+}
+
+func TestAnOutageIsWaitedForButNotForEver(t *testing.T) {
+	l := newLake(t, testdb.Postgres(t))
+	uri, err := url.Parse(l.uri)
+	require.NoError(t, err)
+	var hangUps atomic.Int64
+	uri.RawQuery = "sslmode=disable"
+	uri.Host = relay(t, uri.Host, func(client net.Conn, piece []byte) {
+		if hangUps.Add(-1) >= 0 {
+			client.Close()
+			clear(piece)
+		}
+	})
+	patient, hurried := open(t, uri.String(), Options{}), open(t, uri.String(), Options{Hurry: true})
+	hangUps.Store(6)
+	snapshots, err := patient.Commit(t.Context(), []StagedWrite{l.stage(run("a"))})
+	require.NoError(t, err)
+	require.Equal(t, SnapshotID(1), snapshots[0].ID)
+	require.Negative(t, hangUps.Load())
+
+	hangUps.Store(1 << 40)
+	requireClass(t, failure(hurried.Databases(t.Context())), errs.Storage, "cannot be reached")
+	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+	defer cancel()
+	requireClass(t, failure(patient.Databases(ctx)), errs.Cancelled)
 }

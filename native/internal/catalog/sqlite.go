@@ -2,7 +2,6 @@ package catalog
 
 import (
 	"context"
-	"database/sql"
 	"database/sql/driver"
 	"errors"
 	"net/url"
@@ -18,7 +17,7 @@ import (
 // errNoSafeLocks is set at start-up if SQLite could not be made to use OFD locks.
 var errNoSafeLocks error
 
-func connectSQLite(path string) (db *sql.DB, location string, err error) {
+func connectSQLite(path string) (_ driver.Connector, location string, err error) {
 	if path == "" || strings.ContainsRune(path, 0) {
 		return nil, "", errs.New(errs.InvalidInput, "the catalog's path %q is empty or holds a NUL", path)
 	}
@@ -36,7 +35,7 @@ func connectSQLite(path string) (db *sql.DB, location string, err error) {
 	if err != nil {
 		return nil, "", errs.New(errs.InvalidInput, "the catalog's path %q: %w", path, err)
 	}
-	return sql.OpenDB(preparingConnector{connector}), path, nil
+	return preparingConnector{connector}, path, nil
 }
 
 // preparingConnector makes connections that prepare each statement once, as pgx's do by

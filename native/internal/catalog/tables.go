@@ -73,12 +73,12 @@ func (c *Catalog) CreateTable(ctx context.Context, name Name, document json.RawM
 		return Table{}, err
 	}
 	table := Table{
-		ID:         TableID(uuid.NewString()),
 		Name:       name,
 		Definition: Definition{Version: 1, Document: document},
 		Buckets:    buckets,
 	}
 	err := c.write(ctx, func(tx *transaction) error {
+		table.ID = TableID(uuid.NewString()) // the last try's may have landed, and been dropped since
 		return tx.createTable(ctx, table)
 	}, func(ctx context.Context, tx *transaction) (bool, error) {
 		return tx.tableExists(ctx, table.ID)

@@ -5,7 +5,6 @@ import (
 	"database/sql"
 	"database/sql/driver"
 	"errors"
-	"math/rand/v2"
 	"time"
 
 	"lakeio/native/internal/errs"
@@ -16,6 +15,11 @@ const (
 	// look-ups of its outcome together.
 	detachedTimeout = 90 * time.Second
 	rollbackTimeout = 5 * time.Second
+	// lookupGrace is how long the look-ups go on once the caller has cancelled.
+	lookupGrace = 10 * time.Second
+
+	// maxCommits is how often a transaction is run whose COMMIT is lost with its connection.
+	maxCommits = 5
 )
 
 // lookupPauses come before the attempts to learn the outcome of a COMMIT.
@@ -42,7 +46,8 @@ type mode struct {
 	restore string
 }
 
-// read runs body on one consistent state, and takes no lock. The body may run more than once.
+// read runs body on one consistent state, and takes no lock. The body may be cut off at any row, and
+// run again.
 func (c *Catalog) read(ctx context.Context, body func(*transaction) error) error {
 	return c.retry(ctx, func() error { return c.attempt(ctx, mode{begin: c.dialect.beginRead}, body) })
 }
@@ -88,11 +93,22 @@ func (c *Catalog) lazily() mode {
 }
 
 func (c *Catalog) writeAs(ctx context.Context, m mode, apply func(*transaction) error, landed lookup) error {
-	err := c.locking(ctx, m, apply)
-	if unanswered, ok := errors.AsType[*unansweredCommit](err); ok {
-		return c.resolve(ctx, unanswered.cause, landed)
+	for sent := 1; ; sent++ {
+		err := c.locking(ctx, m, apply)
+		unanswered, ok := errors.AsType[*unansweredCommit](err)
+		if !ok {
+			return err
+		}
+		cause := unanswered.cause
+		switch found, err := c.resolve(ctx, cause, landed); {
+		case found || err != nil:
+			return err
+		case c.dialect.damaged(cause):
+			return c.corrupt(cause)
+		case !c.dialect.lost(cause) || sent == maxCommits:
+			return errs.New(errs.Storage, "the catalog %s failed, and nothing was committed: %w", c.location, cause)
+		}
 	}
-	return err
 }
 
 // writeTable is writeAs with both steps under one table's lock.
@@ -113,31 +129,29 @@ func (c *Catalog) writeTable(
 // lookup reports whether a transaction took effect. Its context outlives the caller's.
 type lookup func(context.Context, *transaction) (bool, error)
 
-func (c *Catalog) resolve(ctx context.Context, cause error, landed lookup) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), detachedTimeout)
+// resolve learns whether a COMMIT that failed took effect, or gives errs.CommitUnknown.
+func (c *Catalog) resolve(caller context.Context, cause error, landed lookup) (found bool, err error) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(caller), detachedTimeout)
 	defer cancel()
-	var err error
+	defer context.AfterFunc(caller, func() { time.AfterFunc(lookupGrace, cancel) })()
 	for _, pause := range lookupPauses {
-		time.Sleep(pause)
-		var found bool
+		time.Sleep(c.scaled(pause))
 		err = c.locking(ctx, c.durably(), func(tx *transaction) (err error) {
 			found, err = landed(ctx, tx)
 			return err
 		})
-		switch {
-		case err != nil:
-		case found:
-			return nil
-		case c.dialect.damaged(cause):
-			return c.corrupt(cause)
-		default:
-			return errs.New(errs.Storage, "the catalog %s failed, and nothing was committed: %w", c.location, cause)
+		if err == nil {
+			return found, nil
+		}
+		if ctx.Err() != nil {
+			break
 		}
 	}
 	// The causes are only quoted: their classes would claim that nothing was committed.
-	return errs.New(errs.CommitUnknown,
+	return false, errs.New(errs.CommitUnknown,
 		"the catalog %s did not confirm a commit (%s), and looking it up failed too (%s); "+
-			"it may have landed: keep its files, and repeat it when the catalog is back",
+			"it may have landed: keep its files, and when the catalog is back commit the same staged writes again, "+
+			"or look at the table's history before writing the rows anew",
 		c.location, cause.Error(), err.Error())
 }
 
@@ -149,32 +163,6 @@ func (c *Catalog) locking(ctx context.Context, m mode, body func(*transaction) e
 	}
 	defer leave()
 	return c.retry(ctx, func() error { return c.attempt(ctx, m, body) })
-}
-
-// retry repeats try while the database is busy. SQLite's own busy handler is not used: it backs
-// off to 100 ms, which starves the writer that has waited longest, and some locks bypass it.
-func (c *Catalog) retry(ctx context.Context, try func() error) error {
-	began := time.Now()
-	for {
-		err := try()
-		exhausted := c.dialect.patience > 0 && time.Since(began) > c.dialect.patience
-		if err == nil || !c.dialect.busy(err) || exhausted {
-			return err
-		}
-		if err := c.sleepAbout(ctx, c.dialect.pause); err != nil {
-			return err
-		}
-	}
-}
-
-// sleepAbout varies the pause, so that those who wait for one thing do not wake together.
-func (c *Catalog) sleepAbout(ctx context.Context, pause time.Duration) error {
-	select {
-	case <-time.After(rand.N(2 * pause)):
-		return nil
-	case <-ctx.Done():
-		return c.classify(ctx, ctx.Err())
-	}
 }
 
 // attempt runs one transaction.
@@ -191,6 +179,7 @@ func (c *Catalog) attempt(ctx context.Context, m mode, body func(*transaction) e
 		mayBeOpen = !c.dialect.busy(err)
 		return err
 	}
+	c.answered.Store(true)
 	if err := body(tx); err != nil || !m.commit {
 		return err
 	}

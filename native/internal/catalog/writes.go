@@ -41,10 +41,12 @@ func (c *Catalog) RegisterWrite(ctx context.Context, table TableID, id WriteID) 
 	return c.register(ctx, c.durably(), table, id)
 }
 
-// RegisterWriteLazily is RegisterWrite without the wait for the disk, for a caller that will commit
-// the write itself. If the database's machine crashes first, the commit gives errs.Conflict; the id
-// must not be registered again then, since a vacuum may have deleted its files.
+// RegisterWriteLazily is RegisterWrite for a caller that will commit the write itself. It does not
+// wait for the disk where a crash that undoes it would end the caller too.
 func (c *Catalog) RegisterWriteLazily(ctx context.Context, table TableID, id WriteID) error {
+	if !c.dialect.embedded {
+		return c.RegisterWrite(ctx, table, id)
+	}
 	return c.register(ctx, c.lazily(), table, id)
 }
 

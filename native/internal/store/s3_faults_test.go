@@ -69,7 +69,7 @@ func TestRetriesEnd(t *testing.T) {
 	err := write(t.Context(), p, "file", nil)
 	requireError(t, err, errs.Storage, "503", "SlowDown", p.Location("file"))
 	require.Contains(t, err.Error(), "Credential=***/")
-	require.Equal(t, 10, p.count("PUT"))
+	require.Equal(t, 30, p.count("PUT"))
 }
 
 func TestDamagedUploadIsSentAgain(t *testing.T) {

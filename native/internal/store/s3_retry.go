@@ -32,8 +32,9 @@ var defaultTimeouts = timeouts{
 }
 
 const (
-	maxAttempts  = 10
-	maxDoublings = 7
+	// The pauses add up to about a minute, and stay short enough to notice soon that a server is back.
+	maxAttempts  = 30
+	maxDoublings = 5
 
 	// A server that has never answered is more likely misspelt than restarting, and one that
 	// stalls has already been waited for.
