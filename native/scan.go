@@ -139,6 +139,10 @@ func (s *Scan) Snapshot() SnapshotID { return SnapshotID(s.snapshot) }
 
 // Read streams the rows, for as long as ctx lasts. Those of a keyed table come in no fixed order.
 func (s *Scan) Read(ctx context.Context) (*Reader, error) {
+	meter := datafile.MeterOf(ctx)
+	for _, split := range s.splits {
+		meter.Expect(split.Files)
+	}
 	return s.table.lake.stream(ctx, s.bound.schema, func(ctx context.Context) columnar.Stream {
 		return columnar.Range(s.open(ctx, s.bound.columns, s.splits), 0, s.bound.limit)
 	})

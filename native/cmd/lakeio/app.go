@@ -22,6 +22,7 @@ type app struct {
 	environment    []string
 	// The widths are 0 unless the stream is a terminal.
 	stdoutWidth, stderrWidth int
+	stdoutIsFile             bool
 
 	warehouse, catalog string
 	options            []string

@@ -131,11 +131,3 @@ func (a *app) printLines(lines []string) error {
 	}
 	return nil
 }
-
-// counted spells "1 file" and "2 files".
-func counted[N int | int64](n N, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}

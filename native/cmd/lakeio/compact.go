@@ -48,12 +48,12 @@ and a Z-order suits filters on any of them.`,
 }
 
 // rewrite runs work that replaces a table's files, and reports it.
-func (a *app) rewrite(ctx context.Context, table *lakeio.Table, _ string, work func(context.Context) (lakeio.Snapshot, error)) error {
+func (a *app) rewrite(ctx context.Context, table *lakeio.Table, label string, work func(context.Context) (lakeio.Snapshot, error)) error {
 	before, err := table.Describe(ctx)
 	if err != nil {
 		return err
 	}
-	snapshot, err := work(ctx)
+	snapshot, err := work(a.withProgress(ctx, label+" "+before.Name))
 	if err != nil {
 		return err
 	}

@@ -1,11 +1,14 @@
 package main
 
 import (
+	"fmt"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	lakeio "lakeio/native"
+	"lakeio/native/internal/options"
 )
 
 // arguments checks the number of arguments, and names the one that is missing. A name in brackets
@@ -43,4 +46,32 @@ func filterFlag(cmd *cobra.Command) (*lakeio.Filter, error) {
 		return nil, nil
 	}
 	return lakeio.ParseFilter(flag.Value.String())
+}
+
+// durationFlag is a length of time as table options spell it, which includes days.
+type durationFlag struct{ value *time.Duration } // nil until it is given
+
+func addDuration(cmd *cobra.Command, name, usage string) *durationFlag {
+	f := &durationFlag{}
+	cmd.Flags().Var(f, name, usage)
+	return f
+}
+
+func (f *durationFlag) Set(text string) error {
+	f.value = new(time.Duration)
+	if err := options.Duration(f.value)(strings.TrimSpace(text)); err != nil {
+		return fmt.Errorf("it %w", err)
+	}
+	return nil
+}
+
+func (*durationFlag) String() string { return "" }
+
+func (*durationFlag) Type() string { return "time" }
+
+func (f *durationFlag) or(otherwise time.Duration) time.Duration {
+	if f.value == nil {
+		return otherwise
+	}
+	return *f.value
 }

@@ -2,7 +2,7 @@ package main
 
 import (
 	"context"
-	"io"
+	"os"
 	"time"
 )
 
@@ -10,7 +10,7 @@ import (
 // would otherwise keep the process alive for ever.
 type interruptible struct {
 	done      <-chan struct{}
-	to        io.Writer
+	to        *os.File
 	abandoned bool
 }
 
@@ -40,4 +40,15 @@ func (w *interruptible) Write(p []byte) (int, error) {
 		w.abandoned = true
 		return 0, context.Canceled
 	}
+}
+
+// Sync makes what was written to a file durable.
+func (w *interruptible) Sync() error { return w.to.Sync() }
+
+// lingering returns a context for a last short step, which ends some seconds after ctx does.
+func lingering(ctx context.Context) (context.Context, context.CancelFunc) {
+	const grace = 5 * time.Second
+	late, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() { time.AfterFunc(grace, cancel) })
+	return late, func() { stop(); cancel() }
 }

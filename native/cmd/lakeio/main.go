@@ -20,6 +20,9 @@ func main() {
 		stdoutWidth: terminalWidth(os.Stdout),
 		stderrWidth: terminalWidth(os.Stderr),
 	}
+	if info, err := os.Stdout.Stat(); err == nil {
+		a.stdoutIsFile = info.Mode().IsRegular()
+	}
 	os.Exit(a.run(ctx, os.Args[1:]))
 }
 

@@ -1,8 +1,12 @@
 package main
 
 import (
+	"context"
+
+	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	lakeio "lakeio/native"
 	"lakeio/native/cmd/lakeio/internal/progress"
 	"lakeio/native/cmd/lakeio/internal/render"
 )
@@ -64,8 +68,21 @@ func (a *app) progress(label string, unit progress.Unit) *progress.Bar {
 	return bar
 }
 
+// withProgress starts a bar that follows the scans and compactions under the returned context.
+func (a *app) withProgress(ctx context.Context, label string) context.Context {
+	return lakeio.WithProgress(ctx, a.progress(label, progress.Rows).Set)
+}
+
 func (a *app) endProgress() {
 	for _, bar := range a.bars {
 		bar.Close()
 	}
+}
+
+// counted spells "1 row" and "1,000 rows".
+func counted[N int | int64](n N, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return humanize.Comma(int64(n)) + " " + noun
 }

@@ -41,22 +41,33 @@ line: s3.secret-access-key is LAKEIO_OPTION_S3_SECRET_ACCESS_KEY.
 		}
 	}
 	group("Tables",
+		a.createCommand(),
 		a.listCommand(),
+		a.describeCommand(),
+		a.alterCommand(),
 		a.renameCommand(),
 		a.dropCommand(),
 	)
 
 	group("Rows",
 		a.scanCommand(),
+		a.getCommand(),
+		a.changesCommand(),
+		a.exportCommand(),
 	)
 
 	group("History",
 		a.historyCommand(),
+		a.tagsCommand(),
+		a.consumersCommand(),
 		a.rollbackCommand(),
 	)
 
 	group("Upkeep",
 		a.compactCommand(),
+		a.rescaleCommand(),
+		a.expireCommand(),
+		a.vacuumCommand(),
 		a.serveCommand(),
 	)
 

@@ -3,36 +3,42 @@ package main
 import (
 	"context"
 	"fmt"
-	"io"
 
-	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/spf13/cobra"
 
 	lakeio "lakeio/native"
-	"lakeio/native/cmd/lakeio/internal/progress"
 	"lakeio/native/cmd/lakeio/internal/render"
 )
 
 // scanFlags choose the rows and columns of a read.
 type scanFlags struct {
 	*versionFlags
-	columns []string
+	columns func() ([]string, error)
 	limit   int64
 }
 
+// addColumns gives a command --columns. The result returns them, or nil for all.
+func addColumns(cmd *cobra.Command) func() ([]string, error) {
+	columns := cmd.Flags().StringSliceP("columns", "c", nil, "only these `columns`, in this order")
+	return func() ([]string, error) {
+		if cmd.Flags().Changed("columns") && len(*columns) == 0 {
+			return nil, invalid("--columns is empty; name at least one")
+		}
+		return *columns, nil
+	}
+}
+
 func addScanFlags(cmd *cobra.Command, verb string) *scanFlags {
-	s := &scanFlags{versionFlags: addVersion(cmd, verb)}
-	cmd.Flags().StringSliceVarP(&s.columns, "columns", "c", nil, "only these `columns`, in this order")
+	s := &scanFlags{versionFlags: addVersion(cmd, verb), columns: addColumns(cmd)}
 	cmd.Flags().String("filter", "", "only the rows that match this SQL `condition`")
 	cmd.Flags().Int64VarP(&s.limit, "limit", "n", 0, "at most this many `rows`")
 	return s
 }
 
 func (s *scanFlags) options() (options lakeio.ScanOptions, err error) {
-	if s.cmd.Flags().Changed("columns") && len(s.columns) == 0 {
-		return options, invalid("--columns is empty; name at least one")
+	if options.Columns, err = s.columns(); err != nil {
+		return options, err
 	}
-	options.Columns = s.columns
 	if s.cmd.Flags().Changed("limit") {
 		options.Limit = &s.limit
 	}
@@ -84,7 +90,8 @@ func (a *app) scanCommand() *cobra.Command {
 			return err
 		}
 		if !*count {
-			return a.printScan(ctx, scan)
+			_, err := a.printScan(ctx, scan)
+			return err
 		}
 		rows, err := scan.Count(ctx)
 		if err != nil {
@@ -103,31 +110,33 @@ func (a *app) rowWriter(scan *lakeio.Scan) *render.Writer {
 	return render.NewWriter(a.stdout, a.format, scan.Schema(), width)
 }
 
-func (a *app) printScan(ctx context.Context, scan *lakeio.Scan) error {
-	// Rows on the terminal are progress enough, and a bar would get among them.
-	bar := progress.Start(io.Discard, 0, "", progress.Rows)
-	if a.stdoutWidth == 0 {
-		bar = a.progress("Reading", progress.Rows)
+// printScan prints all the rows of a scan, and returns their number.
+func (a *app) printScan(ctx context.Context, scan *lakeio.Scan) (int64, error) {
+	// Rows on the terminal are progress enough, and a bar would get among them. The same goes for a
+	// pipe, whose other end may be a pager.
+	if a.stdoutIsFile {
+		ctx = a.withProgress(ctx, "Reading")
 	}
 	out := a.rowWriter(scan)
-	if err := copyRows(ctx, out.Write, scan, bar); err != nil {
-		return err
+	rows, err := copyRows(ctx, out, scan)
+	if err != nil {
+		return rows, err
 	}
-	return out.Close()
+	return rows, out.Close()
 }
 
-// copyRows passes each record of a scan to write, and counts its rows on the bar.
-func copyRows(ctx context.Context, write func(arrow.RecordBatch) error, scan *lakeio.Scan, bar *progress.Bar) error {
+// copyRows writes the rows of a scan, and returns their number.
+func copyRows(ctx context.Context, out *render.Writer, scan *lakeio.Scan) (count int64, err error) {
 	rows, err := scan.Read(ctx)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	defer rows.Release()
 	for rows.Next() {
-		if err := write(rows.RecordBatch()); err != nil {
-			return err
+		if err := out.Write(rows.RecordBatch()); err != nil {
+			return count, err
 		}
-		bar.Add(rows.RecordBatch().NumRows())
+		count += rows.RecordBatch().NumRows()
 	}
-	return rows.Err()
+	return count, rows.Err()
 }

@@ -29,6 +29,7 @@ type Compactor struct {
 func (c *Compactor) Run(ctx context.Context, jobs []Job) ([]catalog.CompactionGroup, error) {
 	splits := make([]read.Split, len(jobs))
 	for i, job := range jobs {
+		datafile.MeterOf(ctx).Expect(job.Files)
 		splits[i] = read.Split{Files: job.Files, Merge: c.Table.Keyed(), Held: job.Order != nil}
 	}
 	groups := make([]catalog.CompactionGroup, len(jobs))
@@ -87,6 +88,7 @@ func (c *Compactor) merge(ctx context.Context, job Job, memory int64) ([]catalog
 				return nil, err
 			}
 			outputs = append(outputs, section[0])
+			datafile.MeterOf(ctx).Advance(section[0].Rows)
 		case !needsMerge && last >= 0 && !pending[last].Merge:
 			pending[last].Files = append(pending[last].Files, section[0])
 		default:
@@ -114,6 +116,7 @@ func (c *Compactor) rewrite(ctx context.Context, job Job, splits []read.Split, m
 		return nil, nil
 	}
 	if files := splits[0].Files; len(splits) == 1 && c.movable(job, files) {
+		datafile.MeterOf(ctx).Advance(files[0].Rows)
 		return files, nil // small, but with no neighbour to join
 	}
 	query := read.Everything(c.Output.Folder, c.Table, job.Goal)

@@ -91,6 +91,7 @@ func (r *runReader) Next() (*columnar.Batch, error) {
 		switch {
 		case err == nil:
 			f.read += int64(b.Len)
+			MeterOf(r.ctx).Advance(int64(b.Len))
 			r.openAhead()
 			return b, nil
 		case errors.Is(err, errs.NotFound):
@@ -100,6 +101,7 @@ func (r *runReader) Next() (*columnar.Batch, error) {
 			return nil, err
 		}
 		f.stream.Close()
+		MeterOf(r.ctx).Advance(f.Rows - f.read) // those that statistics ruled out
 		r.opened = r.opened[1:]
 		r.openAhead()
 	}
