@@ -123,3 +123,12 @@ func (t *Table) Snapshots(ctx context.Context) ([]Snapshot, error) {
 		return snapshotsOf(stored), err
 	})
 }
+
+// SnapshotsBefore lists at most limit of the kept snapshots whose id is below before, newest first.
+// Its cost does not grow with the table's history.
+func (t *Table) SnapshotsBefore(ctx context.Context, before SnapshotID, limit int) ([]Snapshot, error) {
+	return call(ctx, t.lake, func(ctx context.Context) ([]Snapshot, error) {
+		stored, err := t.lake.catalog.SnapshotsBefore(ctx, t.id(), catalog.SnapshotID(before), max(limit, 0))
+		return snapshotsOf(stored), err
+	})
+}

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"log/slog"
-	"net/http"
 	"runtime"
 	"time"
 
@@ -12,6 +11,7 @@ import (
 
 	lakeio "lakeio/native"
 	"lakeio/native/cmd/lakeio/internal/monitor"
+	"lakeio/native/cmd/lakeio/internal/statuspage"
 )
 
 func (a *app) serveCommand() *cobra.Command {
@@ -118,7 +118,7 @@ func (a *app) serve(ctx context.Context, address string, options lakeio.ServiceO
 	logger := options.Logger.With("instance", state.Instance)
 	logger.InfoContext(ctx, "starting", "release", lakeio.Release, "threads", state.Threads, "memory_limit", state.MemoryLimit)
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return server.Serve(ctx, logger, service, metrics, http.NotFoundHandler()) })
+	group.Go(func() error { return server.Serve(ctx, logger, service, metrics, statuspage.New(lake)) })
 	group.Go(func() error { return service.Run(ctx) })
 	if err := group.Wait(); err != nil {
 		return err
