@@ -111,6 +111,7 @@ func TestServeWorksAndReports(t *testing.T) {
 	unkeptTable(t, s.lake())
 	service.await("/metrics", http.StatusOK, `lakeio_service_turns_total{chore="compact",outcome="done"} 1`)
 	service.await("/healthz", http.StatusOK, "ok")
+	service.await("/", http.StatusOK, "shop.stream")
 	_, metrics := service.ask(http.MethodGet, "/metrics", "")
 	require.Contains(t, metrics, "lakeio_service_tables 1\n")
 	require.NotContains(t, metrics, "shop.stream")
