@@ -3,21 +3,25 @@ package parquetio
 import (
 	"cmp"
 	"context"
+	"math/bits"
 	"slices"
 	"sync"
 
 	"lakeio/native/internal/parallel"
+	"lakeio/native/internal/store"
 )
 
 const (
-	defaultPrefetchBytes = 64 << 20
+	defaultPrefetchBytes = 128 << 20
 	maxFetchesAhead      = 32
 
 	// A row group of up to wholeGroupBytes is fetched at once. A larger one is read in windows of
-	// each chunk, which are within these bounds and together about as large.
-	wholeGroupBytes = 16 << 20
-	minWindowBytes  = 256 << 10
-	maxWindowBytes  = 4 << 20
+	// each chunk, which are within these bounds and together about as large. A request costs CPU,
+	// so while memory is plentiful they grow up to roomyWindowBytes.
+	wholeGroupBytes  = 16 << 20
+	minWindowBytes   = 256 << 10
+	maxWindowBytes   = 4 << 20
+	roomyWindowBytes = 8 << 20
 
 	// A gap up to this size between two ranges costs less than another request.
 	maxGapBytes = 256 << 10
@@ -67,17 +71,20 @@ func (p *fetcher) plan(group int, sources []source, ranges [][]span) {
 	}
 	whole, width := total <= wholeGroupBytes, int64(2*wholeGroupBytes)
 	if !whole {
-		width = min(max(wholeGroupBytes/int64(len(ranges)), minWindowBytes), maxWindowBytes)
+		width = p.windowBytes(int64(len(ranges)))
 	}
 	var windows []window
 	for i, spans := range ranges {
 		before := int64(0)
 		for _, s := range spans {
-			for from := s.from; from < s.to; from += width {
-				w := window{span: span{from, min(from+width, s.to)}, source: i}
+			for from := s.from; from < s.to; {
+				w := window{span: span{from, s.to}, source: i}
 				if !whole {
+					// Stores keep and verify objects in blocks, which such a cut does not split.
+					w.to = min(s.to, from-from%width+width)
 					w.due = float64(before) / float64(sizes[i])
 				}
+				from = w.to
 				windows = append(windows, w)
 				before += w.size()
 			}
@@ -102,6 +109,15 @@ func (p *fetcher) plan(group int, sources []source, ranges [][]span) {
 	}
 	slices.SortStableFunc(fetches, func(a, b *fetch) int { return cmp.Compare(a.due, b.due) })
 	p.queue = append(p.queue, fetches...)
+}
+
+// windowBytes returns a power of two.
+func (p *fetcher) windowBytes(sources int64) int64 {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	spare := min(p.limit/2, (p.file.budget.Free()+p.aheadBytes)/6)
+	width := max(minWindowBytes, min(wholeGroupBytes/sources, maxWindowBytes), min(spare/sources, roomyWindowBytes))
+	return 1 << (bits.Len64(uint64(width)) - 1)
 }
 
 // advance starts the requests that the current row group needs now, and as many more as the limits
@@ -145,6 +161,9 @@ func (p *fetcher) start(f *fetch) {
 	f.data = newBuffer(p.file.budget, int(f.size()))
 	ctx, cancel := context.WithCancel(p.ctx)
 	f.cancel = cancel
+	if !f.whole && f.due > 0 && f.ahead {
+		ctx = store.Unhurried(ctx)
+	}
 	f.task = parallel.Go(func() error { return p.file.readAt(ctx, f.data.bytes, f.from) })
 }
 

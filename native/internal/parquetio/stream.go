@@ -29,7 +29,7 @@ type ReadOptions struct {
 	Keep func(stats func(column int) columnar.Stats) bool
 
 	// PrefetchBytes is the most to hold ahead of the current row group of a remote file; 0 means
-	// 64 MiB. Less is held when the budget is short, but the next group unless it is overdrawn.
+	// 128 MiB. Less is held when the budget is short, but the next group unless it is overdrawn.
 	PrefetchBytes int64
 }
 

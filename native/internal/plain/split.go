@@ -23,7 +23,7 @@ const (
 
 	// Decoding runs as far ahead of the caller as this many threads would, however many there are:
 	// a host runs a split on each.
-	threadsAhead = 2
+	threadsAhead = 4
 )
 
 // Validate refuses a split that has been damaged on its way.

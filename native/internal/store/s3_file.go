@@ -22,6 +22,13 @@ const (
 	readWorkers = 16
 )
 
+type unhurried struct{}
+
+// Unhurried marks reads that nobody is waiting for yet, so that they take few requests.
+func Unhurried(ctx context.Context) context.Context {
+	return context.WithValue(ctx, unhurried{}, true)
+}
+
 type s3File struct {
 	store *s3Store
 	key   string
@@ -75,6 +82,9 @@ func (f *s3File) ReadAt(ctx context.Context, p []byte, offset int64) error {
 		return err
 	}
 	spare := readWorkers - int(f.store.reading.Load())
+	if ctx.Value(unhurried{}) != nil {
+		spare = 0
+	}
 	pieces := max((len(p)+maxPiece-1)/maxPiece, min(len(p)/minPiece, spare))
 	workers := min(pieces, readWorkers)
 	f.store.reading.Add(int64(workers))

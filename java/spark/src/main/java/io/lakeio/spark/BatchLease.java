@@ -44,16 +44,18 @@ final class BatchLease {
     shared |= firstReader != reader;
   }
 
-  synchronized void end() {
+  /** Tells whether the memory went at once, so that no thread can be reading. */
+  synchronized boolean end() {
     if (ended) {
-      return;
+      return false;
     }
     ended = true;
     reader = null;
     if (firstReader == null || (firstReader == Thread.currentThread() && !shared)) {
       batch.close();
-    } else {
-      CLEANER.register(this, batch::close);
+      return true;
     }
+    CLEANER.register(this, batch::close);
+    return false;
   }
 }

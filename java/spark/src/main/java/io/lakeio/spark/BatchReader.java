@@ -9,7 +9,6 @@ import java.util.List;
 import java.util.function.Supplier;
 import org.apache.spark.sql.connector.read.PartitionReader;
 import org.apache.spark.sql.types.StructField;
-import org.apache.spark.sql.vectorized.ColumnVector;
 import org.apache.spark.sql.vectorized.ColumnarBatch;
 
 /**
@@ -33,6 +32,9 @@ final class BatchReader implements PartitionReader<ColumnarBatch> {
   private BatchStream stream;
   private BatchLease lease;
   private boolean closed;
+
+  /** The vectors of the stream's last batch, if the next may inherit from them. */
+  private NativeVector[] latest;
 
   /** Unless {@code truncateNanos}, a time with digits that Spark cannot keep fails the read. */
   BatchReader(List<Supplier<BatchStream>> streams, boolean truncateNanos) {
@@ -67,15 +69,16 @@ final class BatchReader implements PartitionReader<ColumnarBatch> {
   }
 
   private synchronized BatchStream endBatch() {
-    if (lease != null) {
-      lease.end();
-      lease = null;
+    if (lease != null && !lease.end()) {
+      latest = null;
     }
+    lease = null;
     return stream;
   }
 
   private synchronized void use(BatchStream opened) {
     stream = opened;
+    latest = null;
     failIfClosed();
   }
 
@@ -84,12 +87,16 @@ final class BatchReader implements PartitionReader<ColumnarBatch> {
     failIfClosed();
     RawArray rows = batch.raw();
     long skip = rows.offset();
-    ColumnVector[] vectors = new ColumnVector[types.length];
+    NativeVector[] vectors = new NativeVector[types.length];
     for (int i = 0; i < vectors.length; i++) {
       vectors[i] =
           new NativeVector(
               lease, columns.get(i), types[i].dataType(), rows.child(i), skip, truncateNanos);
+      if (latest != null) {
+        vectors[i].inherit(latest[i]);
+      }
     }
+    latest = vectors;
     return new ColumnarBatch(vectors, batch.size());
   }
 

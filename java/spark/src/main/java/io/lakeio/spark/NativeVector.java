@@ -25,12 +25,14 @@ import org.apache.spark.unsafe.types.UTF8String;
  *
  * <p>No native address leaves this class, and every access to one is under the {@link BatchLease}.
  * A UTF8String is a bare pointer that an operator could keep, so strings point into one heap copy
- * of the column's text, made when the first is asked for and never reused.
+ * of the column's text, made when the first is asked for. As with Spark's own vectors, the next
+ * batch may overwrite that copy.
  *
  * <p>One final class serves all types, which lets the calls in Spark's generated code be inlined.
  */
 final class NativeVector extends ColumnVector {
   private static final int DECIMAL_BYTES = 16;
+  private static final int MAX_MARGIN = 1 << 20;
 
   private final BatchLease lease;
   private final String name;
@@ -55,6 +57,9 @@ final class NativeVector extends ColumnVector {
   private final NativeVector[] children;
 
   private Text text;
+
+  /** The array that held an earlier batch's text, or null. */
+  private byte[] spare;
 
   /** Its final fields let threads share it without a lock. */
   private static final class Text {
@@ -106,6 +111,17 @@ final class NativeVector extends ColumnVector {
       return index == 0 ? map.keyType() : map.valueType();
     }
     return ((StructType) type).fields()[index].dataType();
+  }
+
+  /**
+   * Takes over the heap arrays of the same column in an earlier batch, which no thread may be
+   * reading. New ones would have to be zeroed, and would be cold in the cache.
+   */
+  void inherit(NativeVector earlier) {
+    spare = earlier.text == null ? earlier.spare : earlier.text.bytes;
+    for (int i = 0; i < children.length; i++) {
+      children[i].inherit(earlier.children[i]);
+    }
   }
 
   /** The reader frees the batch, however early an operator closes its vectors. */
@@ -228,9 +244,15 @@ final class NativeVector extends ColumnVector {
     return UTF8String.fromBytes(all.bytes, start - all.firstOffset, getInt(row + 1) - start);
   }
 
-  private Text copyText() {
-    int start = getInt(0);
-    text = new Text(copy(data + start, getInt(size) - start), start);
+  private synchronized Text copyText() {
+    if (text == null) {
+      int start = getInt(0);
+      int length = getInt(size) - start;
+      // The margin spares most later batches a new array.
+      boolean fits = spare != null && spare.length >= length;
+      byte[] bytes = fits ? spare : new byte[length + Math.min(length / 8, MAX_MARGIN)];
+      text = new Text(copy(data + start, length, bytes), start);
+    }
     return text;
   }
 
@@ -293,7 +315,10 @@ final class NativeVector extends ColumnVector {
   }
 
   private byte[] copy(long address, int length) {
-    byte[] bytes = new byte[length];
+    return copy(address, length, new byte[length]);
+  }
+
+  private byte[] copy(long address, int length, byte[] bytes) {
     lease.check();
     try {
       Platform.copyMemory(null, address, bytes, Platform.BYTE_ARRAY_OFFSET, length);

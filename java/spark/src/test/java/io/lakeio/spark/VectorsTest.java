@@ -66,6 +66,25 @@ class VectorsTest extends SparkFixture {
   }
 
   @Test
+  void operatorsThatKeepStringsAreRightThoughLaterBatchesOverwriteThem() throws Exception {
+    Dataset<Row> expected =
+        spark.sql(
+            "SELECT id, md5(string(id)) || repeat('x', int(id / 9000)) AS s,"
+                + " array(sha1(string(id))) AS list FROM range(40000)");
+    expected.writeTo("t").tableProperty("primary-key", "id").tableProperty("bucket", "1").create();
+    expected.createOrReplaceTempView("expected");
+    for (String query :
+        List.of(
+            "SELECT min(s), max(list), min_by(s, id), hash(sort_array(collect_list(s))) FROM ",
+            "SELECT min(s), count(DISTINCT list[0]) FROM ",
+            "SELECT /*+ COALESCE(1) */ max(struct(s, list)) FROM ")) {
+      assertThat(rows(query + "t")).isEqualTo(rows(query + "expected"));
+    }
+    assertThat(rows("SELECT s, list[0] FROM t ORDER BY s LIMIT 9"))
+        .isEqualTo(rows("SELECT s, list[0] FROM expected ORDER BY s LIMIT 9"));
+  }
+
+  @Test
   void typesThatSparkLacksKeepTheirValues() {
     Table table =
         create(
