@@ -36,6 +36,8 @@ type OpenOptions struct {
 
 	// Int96Instants reads INT96 as Spark and Hive mean it: an instant in microseconds, of any year.
 	Int96Instants bool
+	// ExactInt96, unless it is empty, reads it as an instant in this unit, and refuses a finer value.
+	ExactInt96 schema.Unit
 }
 
 // File is a Parquet file whose footer has been read. It is safe for concurrent use, and holds
@@ -72,6 +74,9 @@ func Open(ctx context.Context, file store.File, o OpenOptions) (_ *File, err err
 	for _, leaf := range f.root.leaves {
 		if o.Int96Instants && leaf.physical == format.Int96 {
 			leaf.typ.Unit, leaf.typ.Zone = schema.Micros, utc
+		}
+		if o.ExactInt96 != "" && leaf.physical == format.Int96 {
+			leaf.typ.Unit, leaf.typ.Zone, leaf.exact = o.ExactInt96, utc, true
 		}
 	}
 	return f, nil

@@ -83,7 +83,11 @@ func (n *node) convertInt96(dst []int64, src []byte) error {
 	const julianEpoch = 2_440_588
 	perDay, nanosPerTick := 86_400*n.typ.Unit.PerSecond(), 1e9/n.typ.Unit.PerSecond()
 	for i := range dst {
-		ticks := int64(binary.LittleEndian.Uint64(src[12*i:])) / nanosPerTick
+		nanos := int64(binary.LittleEndian.Uint64(src[12*i:]))
+		ticks := nanos / nanosPerTick
+		if n.exact && ticks*nanosPerTick != nanos {
+			return errs.New(errs.InvalidInput, "an INT96 timestamp has nanoseconds; give its column the type timestamptz(ns)")
+		}
 		days := int64(int32(binary.LittleEndian.Uint32(src[12*i+8:]))) - julianEpoch
 		hi, lo := bits.Mul64(uint64(days), uint64(perDay))
 		sum, _ := columnar.Int128{Lo: lo, Hi: int64(hi) - days>>63&perDay}.Add(columnar.Wide(ticks))

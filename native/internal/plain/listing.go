@@ -10,6 +10,7 @@ import (
 
 	"lakeio/native/internal/errs"
 	"lakeio/native/internal/parallel"
+	"lakeio/native/internal/schema"
 	"lakeio/native/internal/store"
 )
 
@@ -30,6 +31,9 @@ type listed struct {
 	URI       string    `json:"uri"`
 	Bytes     int64     `json:"bytes"`
 	Partition []setting `json:"partition,omitempty"`
+
+	// ExactInt96 is as in parquetio.OpenOptions. No plan sets it.
+	ExactInt96 schema.Unit `json:"-"`
 }
 
 // list returns the files in the order of the URIs, and under one URI in the order of their paths.

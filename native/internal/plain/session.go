@@ -111,5 +111,5 @@ func (s *Session) locateFile(ctx context.Context, uri string) (place, error) {
 }
 
 func (s *Session) openListed(ctx context.Context, f listed) (*File, error) {
-	return s.Open(ctx, f.URI, f.Bytes, parquetio.OpenOptions{Int96Instants: true})
+	return s.Open(ctx, f.URI, f.Bytes, parquetio.OpenOptions{Int96Instants: true, ExactInt96: f.ExactInt96})
 }

@@ -71,6 +71,8 @@ func (c *column) member(name []byte, at place) (*column, error) {
 	if known {
 		return member, nil
 	}
+	c.growing.Lock()
+	defer c.growing.Unlock()
 	path := schema.Path(c.path, string(name))
 	switch {
 	case slices.Contains(c.SkipColumns, path):

@@ -18,6 +18,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -63,6 +64,7 @@ type job struct {
 	existing *lakeio.Description // nil for a new table
 	known    records.Known
 
+	growing sync.Mutex // for adding columns, which cells of JSON do side by side
 	root, changes          *column
 	fieldCount, givenCount int
 	surveyed               bool

@@ -107,7 +107,9 @@ func (c *column) seeValue(t *records.Tape, i int32, at place) error {
 			}
 		}
 		if shapes[shape].note(at, t.Raw(i)); kind == records.Array {
+			c.growing.Lock()
 			c.adopt(schema.Field{Name: "element"})
+			c.growing.Unlock()
 		}
 	}
 	switch {

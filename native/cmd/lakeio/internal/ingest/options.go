@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/apache/arrow-go/v18/arrow"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/ianaindex"
@@ -59,6 +60,9 @@ type Options struct {
 
 	// Progress, unless it is nil, starts a pass over so many bytes, and returns what counts them.
 	Progress func(pass string, total int64) (add func(int64))
+
+	// Tests see the rows of a dry run here.
+	observe func(arrow.RecordBatch)
 }
 
 type format string

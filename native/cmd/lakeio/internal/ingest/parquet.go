@@ -17,10 +17,12 @@ const footersAtOnce = 256
 // readFooters finds the columns of each Parquet file.
 func (j *job) readFooters(ctx context.Context) error {
 	files := slices.DeleteFunc(slices.Clone(j.sources), func(f *source) bool { return f.format != parquetFormat })
+	unit := j.int96Unit()
 	var last []schema.Field
 	for round := range slices.Chunk(files, footersAtOnce) {
 		entries := make([]plain.Entry, len(round))
 		for i, f := range round {
+			f.ExactInt96 = unit
 			entries[i] = f.Entry
 		}
 		found, err := j.session.OwnFields(ctx, entries)
@@ -35,6 +37,27 @@ func (j *job) readFooters(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// int96Unit is microseconds, which reach every year, unless some column is to hold nanoseconds.
+func (j *job) int96Unit() schema.Unit {
+	var fields []schema.Field
+	if j.existing != nil {
+		fields, _ = schema.FromArrow(j.existing.Schema) // a table's own are valid
+	}
+	for _, t := range j.Types {
+		fields = append(fields, schema.Field{Type: t})
+	}
+	if hasNanosecondInstants(fields) {
+		return schema.Nanos
+	}
+	return schema.Micros
+}
+
+func hasNanosecondInstants(fields []schema.Field) bool {
+	return slices.ContainsFunc(fields, func(f schema.Field) bool {
+		return f.Type.Unit == schema.Nanos && f.Type.Zone != "" || hasNanosecondInstants(f.Type.Fields)
+	})
 }
 
 func (f *source) hasField(name string) bool { return schema.Index(f.fields, name) >= 0 }

@@ -144,9 +144,22 @@ var formatsByExtension = map[string]format{
 	".csv": csvFormat, ".tsv": csvFormat, ".json": jsonFormat, ".jsonl": jsonFormat, ".ndjson": jsonFormat, ".parquet": parquetFormat,
 }
 
+func formatOfName(name string) format {
+	return formatsByExtension[path.Ext(strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(name), ".gz"), ".zst"))]
+}
+
+// IsFileName reports whether the name of a table is more likely that of a file to import. "b.csv" is
+// a valid one, so "import *.csv" would else put all files but the last into a table of its name.
+func IsFileName(table string) bool {
+	if formatOfName(table) == "" {
+		return false
+	}
+	_, err := os.Stat(table)
+	return err == nil || strings.Contains(table, "/")
+}
+
 func (j *job) findFormat(ctx context.Context, f *source) error {
-	name := strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(f.name), ".gz"), ".zst")
-	if f.format = cmp.Or(f.format, formatsByExtension[path.Ext(name)]); f.format != "" || f.Bytes < 12 {
+	if f.format = cmp.Or(f.format, formatOfName(f.name)); f.format != "" || f.Bytes < 12 {
 		return nil
 	}
 	file, err := j.session.OpenBytes(ctx, f.Entry)

@@ -81,27 +81,23 @@ func (j *job) defineColumns() (err error) {
 	if j.ChangeColumn != "" && j.existing != nil && schema.Index(fields, j.ChangeColumn) >= 0 {
 		return invalid("the change column %q is a column of the table; rename it in the files", j.ChangeColumn)
 	}
-	names := map[string]bool{}
 	for _, f := range fields {
-		if j.ChangeColumn == "" || f.Name != j.ChangeColumn {
+		if (j.ChangeColumn == "" || f.Name != j.ChangeColumn) && !slices.Contains(j.SkipColumns, f.Name) {
 			// A retraction needs only its key.
 			j.root.adopt(f).required = !f.Nullable && (j.ChangeColumn == "" || slices.Contains(j.existing.PrimaryKey, f.Name))
-			names[fold(f.Name)] = true
 		}
-	}
-	if j.existing != nil {
-		j.known = records.Known{Names: schema.Names(fields), Has: func(name string) bool { return names[fold(name)] }}
 	}
 	if j.ChangeColumn != "" {
 		j.changes = j.root.adopt(schema.Field{Name: j.ChangeColumn, Type: stringType})
 		j.changes.required = true
 	}
-	j.root.walk(func(c *column) {
-		if slices.Contains(j.SkipColumns, c.path) && j.root.byName[c.path] == c {
-			j.root.byName[c.path] = nil
+	if j.existing != nil {
+		folded := map[string]bool{}
+		for _, name := range slices.Concat(schema.Names(fields), j.SkipColumns, []string{j.ChangeColumn}) {
+			folded[fold(name)] = true
 		}
-	})
-	j.root.members = slices.DeleteFunc(j.root.members, func(c *column) bool { return j.root.byName[c.name] == nil })
+		j.known = records.Known{Names: schema.Names(fields), Has: func(name string) bool { return folded[fold(name)] }}
+	}
 	j.givenCount = j.fieldCount
 	return nil
 }
@@ -154,6 +150,9 @@ func (j *job) rehearse(ctx context.Context, fields []schema.Field, spec lakeio.T
 	}
 	input := write.Input{ChangeColumn: j.ChangeColumn}
 	return j.load(ctx, func(record arrow.RecordBatch) (err error) {
+		if j.observe != nil {
+			j.observe(record)
+		}
 		if j.EvolveSchema {
 			if def, err = input.Evolve(def, record.Schema()); err != nil {
 				return err
