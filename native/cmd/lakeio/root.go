@@ -53,6 +53,7 @@ line: s3.secret-access-key is LAKEIO_OPTION_S3_SECRET_ACCESS_KEY.
 		a.scanCommand(),
 		a.getCommand(),
 		a.changesCommand(),
+		a.importCommand(),
 		a.exportCommand(),
 	)
 

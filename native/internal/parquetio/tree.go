@@ -26,6 +26,7 @@ type node struct {
 	physical format.Type
 	size     int // of a decoded physical value: 1 for a boolean, 0 for a byte array
 	trust    trust
+	exact    bool // its INT96 values may not be rounded
 }
 
 // levels says what the entries of the leaves under a field mean for the field's own column.

@@ -30,7 +30,7 @@ type column struct {
 
 	// An object numbers its visits, and leaves on each member that it has the token of its value.
 	visits, visited int64
-	token int32
+	token           int32
 
 	tally tally
 	buffer

@@ -64,7 +64,7 @@ type job struct {
 	existing *lakeio.Description // nil for a new table
 	known    records.Known
 
-	growing sync.Mutex // for adding columns, which cells of JSON do side by side
+	growing                sync.Mutex // for adding columns, which cells of JSON do side by side
 	root, changes          *column
 	fieldCount, givenCount int
 	surveyed               bool

@@ -140,7 +140,9 @@ var yearPattern = regexp.MustCompile(`^(1[89]|20)\d\d$`)
 // tables, but not those that hold years.
 func (s *sample) dataIn(at int) string {
 	for i, value := range s.rows[at].cells {
-		notYear := func(r sampleRow) bool { return i < len(r.cells) && r.cells[i] != "" && !yearPattern.MatchString(r.cells[i]) }
+		notYear := func(r sampleRow) bool {
+			return i < len(r.cells) && r.cells[i] != "" && !yearPattern.MatchString(r.cells[i])
+		}
 		if isTyped([]byte(value)) && (!yearPattern.MatchString(value) || !slices.ContainsFunc(s.rows[at+1:], notYear)) {
 			return value
 		}
