@@ -63,6 +63,7 @@ a file can be read in two ways, the error names the line and the flag that choos
 	footer := flags.Int("footer-rows", 0, "CSV: leave out this `number` of rows at the end")
 	flags.StringSliceVar(&o.Columns, "columns", nil, "CSV: the `names` of the columns, in place of the header's")
 	flags.BoolVar(&o.PadRows, "pad-rows", false, "CSV: make the cells that a short row lacks NULL")
+	flags.BoolVar(&o.KeepEmptyRows, "keep-empty-rows", false, "CSV: take a row of only delimiters as a row of NULLs")
 	flags.BoolVar(&o.KeepSpaces, "keep-spaces", false, "CSV: keep the spaces around text that is not in quotes")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {

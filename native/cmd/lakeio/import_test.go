@@ -13,7 +13,7 @@ func TestImportCreatesAndThenUpserts(t *testing.T) {
 	s.stdin = "Stock\n\nid;zip;price\n1;01234;1,5\n2;94110;2\n"
 	require.JSONEq(t, `[
 		{"column": "id", "type": "int", "reason": "--type"},
-		{"column": "zip", "type": "string", "reason": "text"},
+		{"column": "zip", "type": "string", "reason": "\"01234\" (standard input, line 4) would change as a number"},
 		{"column": "price", "type": "double", "reason": "numbers"}]`,
 		s.ok("import", "-", "shop.stock", "--dry-run", "--type", "id=int", "--format", "json"))
 	require.NoDirExists(t, s.warehouse)

@@ -83,19 +83,15 @@ func (j *job) loadCSV(ctx context.Context, f *source, in *records.Input) error {
 				place{f, f.layout.Line()}, c.name)
 		}
 	}
-	return eachBlock(ctx, &j.rows, reader.Next, func(b *records.Rows) error {
+	err = eachBlock(ctx, &j.rows, reader.Next, func(b *records.Rows) error {
 		for rows := range slices.Chunk(b.Rows, j.batchRows()) {
-			err := j.eachColumn(len(rows), len(j.root.members), func(member int) (line int64, err error) {
+			err := j.eachColumn(len(rows), len(j.root.members), func(member int) (int64, error) {
 				c := j.root.members[member]
-				i, inFile := cells[c]
+				if i, inFile := cells[c]; inFile {
+					return c.addCells(f, b, rows, i)
+				}
 				for _, row := range rows {
-					if inFile {
-						text, quoted := b.Cell(row, i)
-						err = c.add(text, cellOrigin(quoted), place{f, row.Line})
-					} else {
-						err = folders.fill(c, place{f, row.Line})
-					}
-					if err != nil {
+					if err := folders.fill(c, place{f, row.Line}); err != nil {
 						return row.Line, err
 					}
 				}
@@ -110,6 +106,20 @@ func (j *job) loadCSV(ctx context.Context, f *source, in *records.Input) error {
 		}
 		return nil
 	})
+	if err == nil && reader.EmptyRows > 0 {
+		j.remark("%s: this empty row is left out, of %d in all; --keep-empty-rows makes them rows of NULL", place{f, reader.EmptyLine}, reader.EmptyRows)
+	}
+	return err
+}
+
+func (c *column) addCells(f *source, b *records.Rows, rows []records.Row, cell int) (line int64, err error) {
+	for _, row := range rows {
+		text, quoted := b.Cell(row, cell)
+		if err := c.add(text, cellOrigin(quoted), place{f, row.Line}); err != nil {
+			return row.Line, err
+		}
+	}
+	return 0, nil
 }
 
 // eachColumn works on columns side by side, and returns the error of the first line that has one.

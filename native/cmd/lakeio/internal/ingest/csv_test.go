@@ -54,7 +54,7 @@ func TestFilesAsPeopleSaveThemGiveTheSameTable(t *testing.T) {
 		{name: "pipes", text: replace(",", " | ")},
 		{name: "sep line", text: "sep=^\r\n" + replace(",", "^")},
 		{name: "given delimiter", text: replace(",", "~"), options: Options{Delimiter: "~"}},
-		{name: "empty rows", text: "\n" + replace("\n", "\n\n  \n,,,,,\n")},
+		{name: "empty rows", text: "\n" + replace("\n", "\n\n  \n,,,,,\n"), note: "line 5: this empty row is left out, of 4"},
 		{name: "empty last columns", text: replace("\n", ",,\n")},
 		{name: "empty first column", text: "," + strings.TrimSuffix(replace("\n", "\n,"), ",")},
 		{name: "separator after rows only", text: orderHeader + strings.ReplaceAll(orderRows, "\n", ",\n") + ",\n"},
@@ -142,6 +142,7 @@ func TestFlagsSettleAmbiguities(t *testing.T) {
 		{name: "1.234 among commas", text: "a,b\n1.234,x\n", rows: "1.234,x"},
 		{name: "totals as data", text: "a,b\nShell,1\nTotal,2\n", options: Options{FooterRows: new(0)}, rows: "Shell,1\nTotal,2"},
 		{name: "short rows", text: "a,b,c\n1,2,3\n4\n", options: Options{PadRows: true}, rows: "1,2,3\n4,,"},
+		{name: "empty rows", text: "a,b\n,\n\nx,\n", options: Options{KeepEmptyRows: true}, rows: ",\nx,"},
 		{name: "null", text: "a,b,c\nNA,\"NA\",-1\nx,y,2\n", options: Options{Nulls: []string{"NA", "-1"}}, rows: ",\"NA\",\nx,y,2"},
 		{name: "spaces", text: "a,b\n x , 1 \n", options: Options{KeepSpaces: true}, rows: `" x ",1`},
 		{name: "backslashes", text: `a,b` + "\n" + `1,"x\"y\\\n"`, options: Options{Quoting: "backslash"}, rows: `1,"x""y\\n"`},
@@ -188,10 +189,10 @@ func TestInferredTypesHoldEveryValue(t *testing.T) {
 		{"t f", "boolean", "true false", ""},
 		{"1 0", "bigint", "", ""},
 		{"2024-02-29 2023-02-29 2024-03-01", "string", "", `"2023-02-29"`},
-		{"2024/1/2 2024-01-02T03:04:05.678", "timestamp", "2024-01-02T00:00:00 2024-01-02T03:04:05.678", ""},
-		{"2024-01-02T03:04:05.123456789+05:30", "timestamptz(ns)", "2024-01-01T21:34:05.123456789Z", ""},
+		{"2024/1/2 2024-01-02T03:04:05.678", "timestamp(us)", "2024-01-02T00:00:00 2024-01-02T03:04:05.678", ""},
+		{"2024-01-02T03:04:05.123456789+05:30", "timestamp(ns, UTC)", "2024-01-01T21:34:05.123456789Z", ""},
 		{"9999-01-02T03:04:05.123456789", "string", "", "nanoseconds"},
-		{"12:05AM 3:04:05pm", "time", "00:05:00 15:04:05", ""},
+		{"12:05AM 3:04:05pm", "time(us)", "00:05:00 15:04:05", ""},
 		{"3:45 4:10", "string", "", ""},
 	} {
 		rows := func(values string) string { return "x," + strings.ReplaceAll(values, " ", "\nx,") }
@@ -267,7 +268,7 @@ func TestATableThatExistsRefusesValuesThatWouldChange(t *testing.T) {
 		e.check(t, lake, "t", "f.csv")
 	}
 	for _, e := range []example{
-		{name: "unknown column", text: "order_id,dya\n1,2\n", refusal: refusal("line 1", `"dya"`, `"day"`, "--evolve-schema")},
+		{name: "unknown column", text: "order_id,dayy\n1,2\n", refusal: refusal("line 1", `"dayy"`, `"day"`, "--evolve-schema")},
 		{name: "missing column", text: "s\nx\n", refusal: refusal("line 1", `"order_id"`)},
 		{name: "title", text: "s,t,u\nmore\ns,order_id\nx,1\n", rows: "1,,,,,,,,x"},
 		{name: "rounding", text: "order_id,f\n1,16777217\n", options: Options{Types: types("f float")}, rows: "1,16777216.0,,,,,,,"},

@@ -55,7 +55,7 @@ func TestWhatScanPrintsIsReadBack(t *testing.T) {
 			var text bytes.Buffer
 			w := render.NewWriter(&text, format, record.Schema(), 0)
 			require.NoError(t, errors.Join(w.Write(record), w.Close()))
-			again, _, err := printed(t, text.String(), Options{Types: typesOf(fields)}, format)
+			again, _, err := printed(t, text.String(), Options{Types: typesOf(fields), KeepEmptyRows: true}, format)
 			require.NoError(t, err, "seed %d", seed)
 			require.Equal(t, text.String(), again, "seed %d", seed)
 		}

@@ -157,10 +157,12 @@ func (c *column) infer() (*schema.Type, string) {
 		return stringType, "no values"
 	case 2*(t.counts[most]+t.counts[nonFinite]) < all || t.counts[most] == 0 || !t.isConvincing(most):
 		return stringType, "text"
+	case most == numeric && t.code.found():
+		return c.asText(t.code, "would change as a number")
 	case !c.isAll(most):
 		for found, first := range t.first[:absent] {
 			if first.found() && category(found) != most && (category(found) != nonFinite || most != numeric) {
-				return c.asText(first, "is not like its "+plurals[most])
+				return c.asText(first, "is unlike its "+plurals[most])
 			}
 		}
 	}
@@ -192,7 +194,7 @@ func (t *tally) isConvincing(found category) bool {
 
 func (c *column) asText(odd sighting, why string) (*schema.Type, string) {
 	reason := fmt.Sprintf("%s %s", odd, why)
-	c.remark("column %q is text, since %s; --type, --null or --decimal-mark can change that", c.path, reason)
+	c.remark("column %q is text, since %s; --type sets another type", c.path, reason)
 	return stringType, reason
 }
 

@@ -141,10 +141,12 @@ func (j *job) run(ctx context.Context) error {
 const maxNotes = 40
 
 func (j *job) remark(format string, args ...any) {
-	if notes := &j.result.Notes; len(*notes) < maxNotes {
-		*notes = append(*notes, fmt.Sprintf(format, args...))
-	} else if len(*notes) == maxNotes {
-		*notes = append(*notes, "more notes are left out; --dry-run gives the reason for each column's type")
+	note := fmt.Sprintf(format, args...)
+	if len(j.result.Notes) >= maxNotes {
+		note = "more notes are left out; --dry-run gives the reason for each column's type"
+	}
+	if !slices.Contains(j.result.Notes, note) {
+		j.result.Notes = append(j.result.Notes, note)
 	}
 }
 

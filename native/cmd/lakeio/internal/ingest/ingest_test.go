@@ -114,7 +114,7 @@ func TestParquetValuesNeverChange(t *testing.T) {
 	require.ErrorContains(t, err, "timestamptz(ns)")
 	o.Types = types("at timestamptz(ns)")
 	mustRun(t, lake, o)
-	requireTable(t, lake, "old", "at timestamptz(ns)", "1970-01-01T00:00:00.000001001Z")
+	requireTable(t, lake, "old", "at timestamp(ns, UTC)", "1970-01-01T00:00:00.000001001Z")
 }
 
 func TestUpsertChangeEvolveAndOverwrite(t *testing.T) {

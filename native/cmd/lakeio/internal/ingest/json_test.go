@@ -23,7 +23,7 @@ func TestJSONInAnyLayoutGivesTheSameTable(t *testing.T) {
 		{name: "gzip", text: gzipped(first + second)},
 		{name: "last key wins", text: `{"id":"x",` + first[1:] + second, options: Options{LastKeyWins: true}},
 	} {
-		e.columns = "id bigint, zip string, at timestamptz, tags list<double>, to struct<city string, zip bigint>"
+		e.columns = "id bigint, zip string, at timestamp(us, UTC), tags list<double>, to struct<city string, zip bigint>"
 		e.rows = `9007199254740993,01234,2024-01-15T10:30:00Z,"[1.0,2.5]","{""city"":""Köln 😀"",""zip"":null}"` + "\n" +
 			`2,12,,"[]","{""city"":null,""zip"":7}"`
 		e.check(t, nil, "t", "events")

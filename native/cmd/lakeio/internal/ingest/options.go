@@ -58,6 +58,8 @@ type Options struct {
 	PadRows    bool
 	Columns    []string
 
+	KeepEmptyRows bool
+
 	// Progress, unless it is nil, starts a pass over so many bytes, and returns what counts them.
 	Progress func(pass string, total int64) (add func(int64))
 
@@ -91,7 +93,7 @@ func invalid(format string, args ...any) error { return errs.New(errs.InvalidInp
 func (o *Options) parse() (s settings, err error) {
 	s.dialect = records.Dialect{
 		KeepSpaces: o.KeepSpaces, HeaderLine: o.HeaderLine, DataLine: o.DataLine, FooterRows: o.FooterRows,
-		PadRows: o.PadRows, Columns: o.Columns,
+		PadRows: o.PadRows, Columns: o.Columns, KeepEmptyRows: o.KeepEmptyRows,
 	}
 	for _, flag := range []struct {
 		name, text string

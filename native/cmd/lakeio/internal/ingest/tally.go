@@ -52,6 +52,7 @@ type tally struct {
 	neutral    extent     // of the numbers that have no mark
 	marked     [2]reading // of the others, with a point and with a comma as the mark
 	accounting int64
+	code       sighting // counts as text
 
 	orders             [2]sighting // dates that are only day first, and only month first
 	hasTime, hasOffset bool
@@ -171,7 +172,11 @@ func (c *column) seeNumber(text []byte, from origin, at place) bool {
 	if !fits[0] {
 		form = numbers[1].Form
 	}
-	if !fits[0] && !fits[1] || form&scalar.Code != 0 && !c.given {
+	if !fits[0] && !fits[1] {
+		return false
+	}
+	if form&scalar.Code != 0 && !c.given {
+		t.code.note(at, text)
 		return false
 	}
 	if form&(scalar.Accounting|scalar.Marked) == scalar.Accounting {

@@ -1,6 +1,7 @@
 package records
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -54,6 +55,9 @@ type CSV struct {
 	layout *Layout
 	named  int   // the cells up to the last that has a name
 	gaps   []int // those among them that have none
+
+	// EmptyRows counts the rows that were left out, but could have been all NULL. The first is on EmptyLine.
+	EmptyRows, EmptyLine int64
 
 	// held are the last rows so far, which wait until it is known whether they end the file.
 	held Rows
@@ -165,7 +169,15 @@ func (r *CSV) finish(text []byte, cells []Cell) bool {
 		}
 		quoted = 0
 	}
-	return quoted > 0 || filled(cells) > 0
+	switch {
+	case quoted > 0 || filled(cells) > 0:
+		return true
+	case len(cells) < r.named:
+		return false
+	case !r.layout.KeepEmptyRows:
+		r.EmptyRows, r.EmptyLine = r.EmptyRows+1, cmp.Or(r.EmptyLine, r.in.line)
+	}
+	return r.layout.KeepEmptyRows
 }
 
 // check refuses a row that does not fit the header.

@@ -24,6 +24,9 @@ type Dialect struct {
 	FooterRows *int
 	PadRows    bool
 
+	// KeepEmptyRows makes a row of only delimiters a row of NULLs.
+	KeepEmptyRows bool
+
 	// Columns replace the header's names.
 	Columns []string
 }
@@ -105,7 +108,7 @@ func (l *Layout) chooseSample(in *Input, known Known) (*sample, error) {
 		return best, nil
 	case best.regularity() == 0 || len(best.rows[0].cells) == 1 && 2*best.regularity() < len(best.rows):
 		return commas, nil // one column
-	case best.regularity() == second.regularity():
+	case best.regularity() == second.regularity() && !bytes.Contains(best.rows[0].raw, []byte{best.delimiter, second.delimiter}):
 		row := best.rows[slices.IndexFunc(best.rows, func(r sampleRow) bool { return len(r.cells) > 1 })]
 		return nil, in.refuse(row.line, "%s can be divided at %q or at %q; choose with --delimiter", Show(row.raw), best.delimiter, second.delimiter)
 	default:
