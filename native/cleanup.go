@@ -2,6 +2,7 @@ package lakeio
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"lakeio/native/internal/catalog"
@@ -48,11 +49,15 @@ func (t *Table) expire(ctx context.Context, retention catalog.Retention) (int, e
 
 // expireUntil asks before each batch whether to stop.
 func (t *Table) expireUntil(ctx context.Context, retention catalog.Retention, stop func() bool) (count int, err error) {
-	for more := true; more && err == nil && !stop(); {
-		var expired catalog.Expired
-		if expired, err = t.lake.catalog.Expire(ctx, t.id(), retention); err == nil {
-			count, more, err = count+expired.Snapshots, expired.More, t.folder.Delete(ctx, expired.Paths)
+	for more := true; more && !stop(); {
+		expired, err := t.lake.catalog.Expire(ctx, t.id(), retention)
+		if err != nil {
+			return count, err
+		}
+		count, more = count+expired.Snapshots, expired.More
+		if err := t.folder.Delete(ctx, expired.Paths); err != nil {
+			return count, fmt.Errorf("snapshots have expired, but files are left; run a vacuum: %w", err)
 		}
 	}
-	return count, err
+	return count, nil
 }

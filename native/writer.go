@@ -217,7 +217,7 @@ func (w *Writer) prepare(ctx context.Context) ([]stagedForm, error) {
 }
 
 // Commit prepares and publishes the rows added so far. With none it returns the latest snapshot.
-// After ErrCommitUnknown it may be called again, and then settles that commit.
+// After ErrCommitUnknown it may be called again, and gives that error until it has settled the commit.
 func (w *Writer) Commit(ctx context.Context) (Snapshot, error) {
 	t := w.table
 	publish := func(ctx context.Context, data []stagedForm) (Snapshot, error) {
@@ -231,7 +231,12 @@ func (w *Writer) Commit(ctx context.Context) (Snapshot, error) {
 		return snapshots[0], err
 	}
 	if data := w.inDoubt.Load(); data != nil {
-		return call(ctx, t.lake, func(ctx context.Context) (Snapshot, error) { return publish(ctx, *data) })
+		snapshot, err := call(ctx, t.lake, func(ctx context.Context) (Snapshot, error) { return publish(ctx, *data) })
+		if errors.Is(err, errs.Storage) || errors.Is(err, errs.Cancelled) {
+			// Only quoted, since its class would claim that the rows are not in the table.
+			err = errs.New(errs.CommitUnknown, "the commit may have landed, and is still not settled; call it again: %s", err.Error())
+		}
+		return snapshot, err
 	}
 	return w.commitWith(ctx, publish)
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"lakeio/native/internal/catalog/internal/testdb"
 	"lakeio/native/internal/errs"
 )
 
@@ -100,6 +101,20 @@ func TestTheOutcomeIsUnknownOnlyIfEveryLookUpFails(t *testing.T) {
 		require.Equal(t, SnapshotID(2), l.commit(second)[0].ID)
 		require.Equal(t, []string{"a@1.0.0", "b@2.0.0"}, l.layout(Latest))
 	})
+}
+
+func TestAPreliminaryStepIsNeverAnUnknownCommit(t *testing.T) {
+	l := newLake(t, testdb.SQLite(t))
+	l.options.Hurry = true
+	for _, step := range []func() error{
+		func() error { return l.RegisterWrite(t.Context(), l.table, "w") },
+		func() error { return l.HoldGate(t.Context(), l.table, "owner", time.Second) },
+	} {
+		l.inject(slices.Repeat([]func(func() error) error{loseReply}, 1+len(lookupPauses))...)
+		err := step()
+		requireClass(t, err, errs.Storage, "nothing was committed")
+		require.NotErrorIs(t, err, errs.CommitUnknown)
+	}
 }
 
 func TestCancellingDuringTheCommitChangesNothing(t *testing.T) {

@@ -72,7 +72,7 @@ func (c *Catalog) HoldGate(ctx context.Context, table TableID, owner WriteID, le
 	if lease <= 0 {
 		return errs.New(errs.InvalidInput, "the lease of a gate must be positive, not %s", lease)
 	}
-	return c.pastGates(ctx, func(outlasted gateTurns) error {
+	err := c.pastGates(ctx, func(outlasted gateTurns) error {
 		var held gate
 		return c.writeTable(ctx, c.lazily(), table, func(tx *transaction, t Table) error {
 			if err := tx.passGate(&t, owner, outlasted); err != nil {
@@ -85,6 +85,7 @@ func (c *Catalog) HoldGate(ctx context.Context, table TableID, owner WriteID, le
 			return t.gate == held, nil
 		})
 	})
+	return c.preliminary(err)
 }
 
 // ReleaseGate frees the table's gate if the owner holds it, and otherwise does nothing.

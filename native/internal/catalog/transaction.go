@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"database/sql/driver"
 	"errors"
+	"fmt"
 	"time"
 
 	"lakeio/native/internal/errs"
@@ -147,12 +148,26 @@ func (c *Catalog) resolve(caller context.Context, cause error, landed lookup) (f
 			break
 		}
 	}
-	// The causes are only quoted: their classes would claim that nothing was committed.
 	return false, errs.New(errs.CommitUnknown,
-		"the catalog %s did not confirm a commit (%s), and looking it up failed too (%s); "+
-			"it may have landed: keep its files, and when the catalog is back commit the same staged writes again, "+
-			"or look at the table's history before writing the rows anew",
-		c.location, cause.Error(), err.Error())
+		"the catalog %s %w; it may have landed: keep its files, and when the catalog is back commit the same "+
+			"staged writes again, or look at the table's history before writing the rows anew",
+		c.location, &doubt{cause, err})
+}
+
+// doubt does not wrap its causes, whose classes would claim that nothing was committed.
+type doubt struct{ commit, lookup error }
+
+func (d *doubt) Error() string {
+	return fmt.Sprintf("did not confirm a transaction (%s), and looking it up failed too (%s)", d.commit, d.lookup)
+}
+
+// preliminary is for a transaction that only prepares a commit. Whatever became of it, the table is
+// as it was, and the caller must not be told that its rows may have landed.
+func (c *Catalog) preliminary(err error) error {
+	if cause, unknown := errors.AsType[*doubt](err); unknown {
+		return errs.New(errs.Storage, "the catalog %s %w; nothing was committed", c.location, cause)
+	}
+	return err
 }
 
 // locking runs body in a transaction that may take locks.

@@ -55,7 +55,7 @@ func (c *Catalog) register(ctx context.Context, m mode, table TableID, id WriteI
 	if err == nil && state != writeOpen {
 		err = errs.New(errs.Conflict, "the write %s is already %s; a new write needs a new id", id, state)
 	}
-	return err
+	return c.preliminary(err)
 }
 
 // AbortWrite gives a write up, unless it is committed, and reports whether the caller may delete

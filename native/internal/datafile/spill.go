@@ -105,14 +105,24 @@ func (s *Spill) take() (*spillFile, error) {
 	if err := os.MkdirAll(s.SpillDir, 0o750); err != nil {
 		return nil, spillError(s.SpillDir, err)
 	}
-	created, err := os.CreateTemp(s.SpillDir, "lakeio-spill-")
+	created, err := createNameless(s.SpillDir)
 	if err != nil {
 		return nil, spillError(s.SpillDir, err)
 	}
 	file := &spillFile{File: created, dir: s.SpillDir}
 	s.all = append(s.all, file)
-	if err := os.Remove(created.Name()); err != nil {
-		return nil, spillError(s.SpillDir, err)
+	return file, nil
+}
+
+// createAndUnlink leaves an empty file if the process is killed between its two steps.
+func createAndUnlink(dir string) (*os.File, error) {
+	file, err := os.CreateTemp(dir, "lakeio-spill-")
+	if err != nil {
+		return nil, err
+	}
+	if err := os.Remove(file.Name()); err != nil {
+		_ = file.Close() // it is empty
+		return nil, err
 	}
 	return file, nil
 }

@@ -2,10 +2,12 @@ package storetest
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync"
 
 	"lakeio/native/internal/errs"
+	"lakeio/native/internal/faults"
 	"lakeio/native/internal/store"
 )
 
@@ -50,10 +52,13 @@ func FailAt(n int, ops ...Op) Hook {
 // Faulty is a store whose operations are counted and can be made to fail.
 type Faulty struct {
 	store.Store
+	// Plan, if it is set before the first operation, decides the fate of those that the hook lets pass.
+	Plan *faults.Plan
 
-	mu     sync.Mutex
-	hook   Hook
-	counts map[Op]int
+	mu      sync.Mutex
+	orphans []store.Upload // those that a crash has kept from being aborted
+	hook    Hook
+	counts  map[Op]int
 }
 
 // NewFaulty wraps a store. Nothing fails until SetHook.
@@ -80,87 +85,123 @@ func (f *Faulty) Count(ops ...Op) int {
 	return total
 }
 
-func (f *Faulty) before(op Op, path string) error {
+// ReleaseOrphans frees the memory and the descriptors of the uploads that a crash has left.
+func (f *Faulty) ReleaseOrphans() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for _, upload := range f.orphans {
+		upload.Abort()
+	}
+	f.orphans = nil
+}
+
+func (f *Faulty) orphan(upload store.Upload) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.orphans = append(f.orphans, upload)
+}
+
+func (f *Faulty) do(op Op, path string, call func(faults.Step) error) error {
 	f.mu.Lock()
 	f.counts[op]++
 	hook := f.hook
 	f.mu.Unlock()
-	if hook == nil {
-		return nil
+	if hook != nil {
+		if err := hook(op, path); err != nil {
+			return err
+		}
 	}
-	return hook(op, path)
+	step := f.Plan.Enter(faults.Store, string(op))
+	return step.Run(ErrInjected, func() error { return call(step) })
 }
 
 // Open implements store.Store.
 func (f *Faulty) Open(ctx context.Context, path string, size int64) (store.File, error) {
-	if err := f.before(Open, path); err != nil {
-		return nil, err
+	var file store.File
+	err := f.do(Open, path, func(faults.Step) (err error) {
+		file, err = f.Store.Open(ctx, path, size)
+		return err
+	})
+	if err == nil {
+		return &faultyFile{File: file, owner: f, path: path}, nil
 	}
-	file, err := f.Store.Open(ctx, path, size)
-	if err != nil {
-		return nil, err
+	if file != nil {
+		_ = file.Close() // it was never read
 	}
-	return &faultyFile{File: file, owner: f, path: path}, nil
+	return nil, err
 }
 
 // Create implements store.Store.
 func (f *Faulty) Create(ctx context.Context, path string) (store.Upload, error) {
-	if err := f.before(Create, path); err != nil {
-		return nil, err
+	var upload store.Upload
+	err := f.do(Create, path, func(faults.Step) (err error) {
+		upload, err = f.Store.Create(ctx, path)
+		return err
+	})
+	if err == nil {
+		return &faultyUpload{Upload: upload, owner: f, path: path}, nil
 	}
-	upload, err := f.Store.Create(ctx, path)
-	if err != nil {
-		return nil, err
+	if upload != nil {
+		f.orphan(upload)
 	}
-	return &faultyUpload{Upload: upload, owner: f, path: path}, nil
+	return nil, err
 }
 
 // PutNew implements store.Store.
 func (f *Faulty) PutNew(ctx context.Context, path string, data []byte) error {
-	if err := f.before(Create, path); err != nil {
-		return err
-	}
-	return f.Store.PutNew(ctx, path, data)
+	return f.do(Create, path, func(faults.Step) error { return f.Store.PutNew(ctx, path, data) })
 }
 
 // Delete implements store.Store.
 func (f *Faulty) Delete(ctx context.Context, path string) error {
-	if err := f.before(Delete, path); err != nil {
-		return err
-	}
-	return f.Store.Delete(ctx, path)
+	return f.do(Delete, path, func(faults.Step) error { return f.Store.Delete(ctx, path) })
 }
 
-// DeleteAll implements store.Store.
+// DeleteAll implements store.Store. When it falls short it deletes some of the files.
 func (f *Faulty) DeleteAll(ctx context.Context, folder string) error {
-	if err := f.before(Delete, folder); err != nil {
+	return f.do(Delete, folder, func(step faults.Step) error {
+		entries, err := f.someEntries(ctx, folder, step)
+		if err == nil && step.Kind != faults.Short {
+			return f.Store.DeleteAll(ctx, folder)
+		}
+		for _, entry := range entries {
+			err = errors.Join(err, f.Store.Delete(ctx, entry.Path))
+		}
 		return err
-	}
-	return f.Store.DeleteAll(ctx, folder)
+	})
 }
 
 // List implements store.Store.
 func (f *Faulty) List(ctx context.Context, folder string, visit func(store.Entry) error) error {
-	if err := f.before(List, folder); err != nil {
+	return f.do(List, folder, func(step faults.Step) error {
+		entries, err := f.someEntries(ctx, folder, step)
+		for i := 0; i < len(entries) && err == nil; i++ {
+			err = visit(entries[i])
+		}
 		return err
-	}
-	return f.Store.List(ctx, folder, visit)
+	})
+}
+
+func (f *Faulty) someEntries(ctx context.Context, folder string, step faults.Step) (entries []store.Entry, err error) {
+	err = f.Store.List(ctx, folder, func(entry store.Entry) error {
+		entries = append(entries, entry)
+		return nil
+	})
+	return entries[:step.Share(len(entries))], err
 }
 
 // ListUploads implements store.Store.
-func (f *Faulty) ListUploads(ctx context.Context, folder string) ([]store.Unfinished, error) {
-	if err := f.before(List, folder); err != nil {
-		return nil, err
-	}
-	return f.Store.ListUploads(ctx, folder)
+func (f *Faulty) ListUploads(ctx context.Context, folder string) (uploads []store.Unfinished, err error) {
+	err = f.do(List, folder, func(faults.Step) (err error) {
+		uploads, err = f.Store.ListUploads(ctx, folder)
+		return err
+	})
+	return uploads, err
 }
 
 // AbortUpload implements store.Store.
 func (f *Faulty) AbortUpload(ctx context.Context, upload store.Unfinished) error {
-	if err := f.before(Delete, upload.Path); err != nil {
-		return err
-	}
-	return f.Store.AbortUpload(ctx, upload)
+	return f.do(Delete, upload.Path, func(faults.Step) error { return f.Store.AbortUpload(ctx, upload) })
 }
 
 type faultyFile struct {
@@ -169,11 +210,20 @@ type faultyFile struct {
 	path  string
 }
 
+// ReadAt does not own up to falling short, which only checksums can then tell.
 func (f *faultyFile) ReadAt(ctx context.Context, p []byte, offset int64) error {
-	if err := f.owner.before(Read, f.path); err != nil {
+	short := false
+	err := f.owner.do(Read, f.path, func(step faults.Step) error {
+		n := step.Share(len(p))
+		clear(p[n:])
+		err := f.File.ReadAt(ctx, p[:n], offset)
+		short = err == nil && step.Kind == faults.Short
 		return err
+	})
+	if short {
+		return nil
 	}
-	return f.File.ReadAt(ctx, p, offset)
+	return err
 }
 
 type faultyUpload struct {
@@ -182,17 +232,26 @@ type faultyUpload struct {
 	path  string
 }
 
-func (u *faultyUpload) Write(p []byte) (int, error) {
-	if err := u.owner.before(Write, u.path); err != nil {
-		return 0, err
-	}
-	return u.Upload.Write(p)
+func (u *faultyUpload) Write(p []byte) (n int, err error) {
+	err = u.owner.do(Write, u.path, func(step faults.Step) (err error) {
+		n, err = u.Upload.Write(p[:step.Share(len(p))])
+		return err
+	})
+	return n, err
 }
 
 func (u *faultyUpload) Finish() error {
-	if err := u.owner.before(Finish, u.path); err != nil {
+	err := u.owner.do(Finish, u.path, func(faults.Step) error { return u.Upload.Finish() })
+	if err != nil {
 		u.Abort()
-		return err
 	}
-	return u.Upload.Finish()
+	return err
+}
+
+func (u *faultyUpload) Abort() {
+	if u.owner.Plan.Crashed() {
+		u.owner.orphan(u.Upload)
+	} else {
+		u.Upload.Abort()
+	}
 }
