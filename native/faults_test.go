@@ -2,7 +2,7 @@ package lakeio
 
 // Each scene is played once to learn its calls, and then again on new tables for each way to spoil
 // each call. LAKEIO_TEST_SEEDS above 1 plays them all. Otherwise only the main scenes are played,
-// and their calls take the ways in turn.
+// and their calls take the ways in turn, except that a COMMIT gets them all.
 
 import (
 	"context"
@@ -71,7 +71,7 @@ func playScenes(t *testing.T, remote bool, layer faults.Layer) {
 			calls += len(points)
 			for i, point := range points {
 				ways := waysToSpoil(point, remote)
-				if !whole {
+				if !whole && point.Label != "COMMIT" {
 					ways = ways[i%len(ways):][:1]
 				}
 				for _, fault := range ways {

@@ -32,7 +32,8 @@ type Options struct {
 	// WrapConnector may stand between the catalog and its database's driver.
 	WrapConnector func(driver.Connector) driver.Connector
 
-	// Hurry gives up on a failing database in a thousandth of the time.
+	// Hurry gives up on a failing database in a thousandth of the time, and leaves no gap between
+	// notifications, so that the calls of an operation do not depend on the time.
 	Hurry bool
 }
 

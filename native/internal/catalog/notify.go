@@ -33,7 +33,7 @@ func (c *Catalog) notify(ctx context.Context) {
 		return
 	}
 	now, last := time.Now(), c.notified.Load()
-	if last != nil && now.Sub(*last) < NotifyGap || !c.notified.CompareAndSwap(last, &now) {
+	if last != nil && now.Sub(*last) < NotifyGap && !c.options.Hurry || !c.notified.CompareAndSwap(last, &now) {
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, notifyTimeout)
