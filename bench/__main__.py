@@ -11,7 +11,7 @@ from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from bench import metadata
+from bench import metadata, soak
 from bench.data import dataset
 from bench.engines import spark_contest, spark_file, stream, tpch
 from bench.engines.journal import Choices
@@ -19,6 +19,7 @@ from bench.metadata import workload as metadata_workload
 from bench.places import CACHE, Places, s3_places
 from bench.report import judge, print_table
 from bench.runner import Runner
+from bench.soak import workload as soak_workload
 from bench.workloads import CONTENDERS, ENGINES, PEERS, STEPS, WORKLOADS, Case, Floor
 
 _IN_ENGINES = {
@@ -40,9 +41,11 @@ def _parse_arguments() -> argparse.Namespace:
 
         parser.add_argument(name, type=parse, default=choices, help=f"of {','.join(choices)}")
 
-    names = [*WORKLOADS, "metadata", *_IN_ENGINES]
+    names = [*WORKLOADS, "metadata", *_IN_ENGINES, "soak"]
     in_engines = [name for workload in _IN_ENGINES.values() for name in workload.CONTENDERS]
-    parser.add_argument("name", nargs="?", choices=names, help="by default all")
+    parser.add_argument(
+        "name", nargs="?", choices=names, help="by default all but soak, which takes an hour"
+    )
     parser.add_argument("--scale", type=float, default=1, help="1 is a workload's full size")
     parser.add_argument("--repeats", type=int, help="by default 3 where a floor needs it, else 1")
     add_subset("--contenders", tuple(dict.fromkeys([*CONTENDERS, *in_engines])))
@@ -154,6 +157,10 @@ def main() -> int:
             floors, right = _run_in_engine(name, arguments)
             verdicts += floors
             all_right &= right
+    if arguments.name == "soak":
+        print(f"\n## soak\n\n{soak.__doc__}\n", flush=True)
+        floors, all_right = soak_workload.run(CACHE, arguments.scale)
+        verdicts += [f"{'soak':10} {floor}" for floor in floors]
 
     if verdicts:
         caveat = "" if arguments.scale == 1 else ", which are meant for --scale 1"

@@ -1,4 +1,4 @@
-"""Where the benchmarks keep things: a folder under .build, and S3 both near and far."""
+"""Where the benchmarks keep things: a folder under .build, S3 both near and far, and PostgreSQL."""
 
 import os
 import subprocess
@@ -9,6 +9,8 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
+
+import psycopg
 
 from bench.task import filesystem
 
@@ -39,3 +41,14 @@ def s3_places(folder: Path) -> Iterator[Places]:
         finally:
             with suppress(FileNotFoundError):
                 filesystem(near).delete_dir_contents(prefix)
+
+
+@contextmanager
+def new_database() -> Iterator[str]:
+    name, uri = f"lakeio_bench_{uuid.uuid4().hex}", os.environ["LAKEIO_TEST_POSTGRES_URL"]
+    with psycopg.connect(uri, autocommit=True) as server:
+        server.execute(f"CREATE DATABASE {name}")
+        try:
+            yield urlsplit(uri)._replace(path=f"/{name}").geturl()
+        finally:
+            server.execute(f"DROP DATABASE {name} WITH (FORCE)")

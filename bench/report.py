@@ -61,6 +61,10 @@ def print_table(results: list[Result]) -> None:
             print(f"FAILED: {result.case.step}, {result.case.label}: {result.failure}")
 
 
+def verdict(held: bool, claim: str) -> str:
+    return f"{'held' if held else 'MISSED':12}  {claim}"
+
+
 def judge(floor: Floor, results: list[Result]) -> str:
     values = {
         result.case.label: result.value(floor.measure)
@@ -70,5 +74,4 @@ def judge(floor: Floor, results: list[Result]) -> str:
     if any(label not in values for label in (floor.label, *floor.against)):
         return f"not measured  {floor.claim}"
     ratio = values[floor.label] / min((values[name] for name in floor.against), default=floor.base)
-    verdict = "held" if ratio <= floor.limit else "MISSED"
-    return f"{verdict:12}  {floor.claim} = {ratio:.2f}, at most {floor.limit:g}"
+    return verdict(ratio <= floor.limit, f"{floor.claim} = {ratio:.2f}, at most {floor.limit:g}")

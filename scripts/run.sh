@@ -56,6 +56,11 @@ prepare_bench() {
       go test -c -o "$BUILD/bench/native.test" ./native
       start_postgres on
       ;;
+    soak)
+      go build -o "$BUILD/bench/lakeio" ./native/cmd/lakeio
+      start_minio
+      start_postgres on
+      ;;
     # The peers' jars are built for this Flink.
     stream) install_flink "$OLD_FLINK_VERSION" "$BUILD/bench/flink" ;;
     spark-file | spark-contest | tpch) install_spark "$SPARK_VERSION" "$BUILD/spark" ;;
@@ -66,7 +71,7 @@ run_bench() {
   install_python_tools
   if [[ " $* " != *" --help "* && " $* " != *" -h "* ]]; then
     local name names=(contest file far-s3 streaming metadata stream spark-file spark-contest tpch)
-    for name in "${names[@]}"; do
+    for name in "${names[@]}" soak; do
       [[ " $* " != *" $name "* ]] || names=("$name")
     done
     build_native

@@ -10,7 +10,7 @@ from bench.measure import memory
 Figures = dict[str, float]
 
 
-def _cpu_seconds(process: Path) -> float:
+def cpu_seconds(process: Path) -> float:
     # The fields follow the program's name, which may hold spaces.
     fields = (process / "stat").read_text().rpartition(") ")[2].split()
     user, system = fields[11:13]
@@ -23,7 +23,7 @@ def measure(pid: int, work: Callable[[], object]) -> Figures:
     # What earlier work left unwritten must not slow this one's disk.
     os.sync()
     (process / "clear_refs").write_text("5")  # resets the peak of RSS
-    wall, cpu = time.perf_counter(), _cpu_seconds(process)
+    wall, cpu = time.perf_counter(), cpu_seconds(process)
     work()
-    wall, cpu = time.perf_counter() - wall, _cpu_seconds(process) - cpu
+    wall, cpu = time.perf_counter() - wall, cpu_seconds(process) - cpu
     return {"wall": wall, "cpu": cpu, "rss": memory("VmHWM", process)}

@@ -6,18 +6,15 @@ import shutil
 import subprocess
 import sys
 import uuid
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from functools import partial
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
-from urllib.parse import urlsplit
-
-import psycopg
 
 from bench.metadata.commits import Opener, measure
 from bench.metadata.tables import Delta, Iceberg, Lakeio
-from bench.report import print_rows
+from bench.places import new_database
+from bench.report import print_rows, verdict
 from bench.runner import TaskFailed
 
 _SERVER = "LAKEIO_TEST_POSTGRES_URL"
@@ -28,17 +25,6 @@ _PEERS: dict[str, tuple[str, Opener]] = {
 _ON_POSTGRES = "lakeio, PostgreSQL"
 _SECONDS = 3
 _LEAD_FLOOR, _GROWTH_FLOOR = 3, 2
-
-
-@contextmanager
-def _new_database() -> Iterator[str]:
-    name = f"lakeio_bench_{uuid.uuid4().hex}"
-    with psycopg.connect(os.environ[_SERVER], autocommit=True) as server:
-        server.execute(f"CREATE DATABASE {name}")
-        try:
-            yield urlsplit(os.environ[_SERVER])._replace(path=f"/{name}").geturl()
-        finally:
-            server.execute(f"DROP DATABASE {name} WITH (FORCE)")
 
 
 def _contenders() -> dict[str, Opener]:
@@ -56,10 +42,6 @@ def _contenders() -> dict[str, Opener]:
     return found
 
 
-def _verdict(held: bool, claim: str) -> str:
-    return f"{'held' if held else 'MISSED':12}  {claim}"
-
-
 def _commit_rates(folder: Path, seconds: float) -> list[str]:
     rows = [["writers", "contender", "commits", "retried", "commits/s", "CPU ms each"]]
     verdicts, contenders = [], _contenders()
@@ -69,7 +51,7 @@ def _commit_rates(folder: Path, seconds: float) -> list[str]:
             with ExitStack() as stack:
                 stack.callback(shutil.rmtree, folder, ignore_errors=True)
                 if label == _ON_POSTGRES:
-                    opener = partial(Lakeio, catalog=stack.enter_context(_new_database()))
+                    opener = partial(Lakeio, catalog=stack.enter_context(new_database()))
                 try:
                     run = measure(opener, folder, writers, seconds)
                 except Exception as error:
@@ -84,7 +66,7 @@ def _commit_rates(folder: Path, seconds: float) -> list[str]:
         if rates.keys() >= _PEERS.keys():
             lead = rates["lakeio"] / max(rates[label] for label in _PEERS)
             claim += f" = {lead:.2f}, at least {_LEAD_FLOOR}"
-            verdicts.append(_verdict(lead >= _LEAD_FLOOR, claim))
+            verdicts.append(verdict(lead >= _LEAD_FLOOR, claim))
         else:
             verdicts.append(f"not measured  {claim}")
     print_rows(rows)
@@ -113,7 +95,7 @@ def _long_history(program: Path, commits: int) -> list[str]:
             [step, catalog, f"{times['small']:.3f}", f"{times['large']:.3f}", f"{ratio:.2f}"]
         )
         claim = f"{step} on {catalog}: {large_label} / 1,000 = {ratio:.2f}, at most {_GROWTH_FLOOR}"
-        verdicts.append(_verdict(ratio <= _GROWTH_FLOOR, claim))
+        verdicts.append(verdict(ratio <= _GROWTH_FLOOR, claim))
     print()
     print_rows(rows)
     return verdicts
