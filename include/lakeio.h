@@ -162,11 +162,12 @@ int lakeio_stream_code(const struct ArrowArrayStream *stream);
 
 /*
  * Opens a lake, and creates it if the warehouse is new.
- *   {"warehouse": "/data/lake" or "s3://bucket/prefix",
+ *   {"warehouse": "/data/lake", "s3://bucket/prefix" or "hdfs://host:port/path",
  *    "catalog": "sqlite:///absolute/path",       needed for a remote warehouse
  *    "options": {"memory-limit": "1 GiB"},       lake options; the values are strings
- *    "environment": {"AWS_REGION": "eu-west-1"}, replaces the process's AWS_* variables, which the
- *                                                library sees only as they were when it was loaded
+ *    "environment": {"AWS_REGION": "eu-west-1"}, replaces the process's AWS_*, HADOOP_* and KRB5*
+ *                                                variables, which the library sees only as they
+ *                                                were when it was loaded
  *    "lazy": true,                               open the catalog when first needed; for tasks
  *                                                that only read splits
  *    "shared": true}                             one memory limit and one set of threads for all

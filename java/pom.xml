@@ -113,6 +113,13 @@
   </build>
 
   <profiles>
+    <!-- Apart from the other modules, so that building the products fetches no Hadoop servers. -->
+    <profile>
+      <id>hdfs</id>
+      <modules>
+        <module>minicluster</module>
+      </modules>
+    </profile>
     <profile>
       <id>lint</id>
       <build>

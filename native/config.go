@@ -20,13 +20,13 @@ type Access struct {
 	// Options are lake options, such as "memory-limit" and "s3.endpoint".
 	Options map[string]string `json:"options"`
 
-	// Environment, if not nil, is used in place of the process's AWS_* variables.
+	// Environment, if not nil, is used in place of the process's AWS_*, HADOOP_* and KRB5* variables.
 	Environment map[string]string `json:"environment"`
 }
 
 // Config says which lake to open.
 type Config struct {
-	// Warehouse is a folder, or an s3:// URI.
+	// Warehouse is a folder, or an s3:// or hdfs:// URI.
 	Warehouse string `json:"warehouse"`
 
 	// Catalog is a sqlite:/// or postgresql:// URI. A local warehouse has its own by default.

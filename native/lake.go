@@ -47,7 +47,7 @@ func Connect(ctx context.Context, config Config) (_ *Lake, err error) {
 	}
 	l := &Lake{config: config, resources: resources, writers: map[*Writer]struct{}{}}
 	if config.Warehouse == "" {
-		return nil, errs.New(errs.InvalidInput, "the warehouse is empty; give a folder or an s3:// URI")
+		return nil, errs.New(errs.InvalidInput, "the warehouse is empty; give a folder, or an s3:// or hdfs:// URI")
 	}
 	if l.store, err = store.Open(ctx, config.Warehouse, storeConfig); err != nil {
 		return nil, err

@@ -43,10 +43,10 @@ format_python() {
 
 lint_java() {
   build_native
-  maven -Plint -DskipTests clean verify
+  maven -Plint,hdfs -DskipTests clean verify
 }
 
-format_java() { maven --quiet spotless:apply; }
+format_java() { maven --quiet -Phdfs spotless:apply; }
 
 lint_shell() {
   # The parts are checked through build.sh, which shows shellcheck how they share variables.

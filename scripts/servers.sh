@@ -8,7 +8,7 @@ skipped=()
 stop_servers() {
   local pid
   for pid in "${server_pids[@]}"; do
-    # Both servers take this for a prompt stop; on TERM PostgreSQL would wait for its clients.
+    # The servers take this for a prompt stop; on TERM PostgreSQL would wait for its clients.
     kill -INT "$pid" 2>/dev/null || true
     wait "$pid" 2>/dev/null || true
   done
@@ -89,6 +89,54 @@ start_minio() {
     "$minio" server --quiet --address "127.0.0.1:$port" --certs-dir "$folder/certs" \
     "$folder/data" >"$folder/log" 2>&1 &
   await_server "$folder/log" answers_ok "$port" /minio/health/cluster
+}
+
+# with_seaweedfs COMMAND... runs the command with LAKEIO_TEST_S3_* set to a second kind of server.
+with_seaweedfs() {
+  local weed folder port part ports=() key=lakeio-test secret=secret-$RANDOM$RANDOM$RANDOM
+  if ! weed=$(find_server weed "seaweedfs=$SEAWEEDFS_VERSION"); then
+    skip "everything on SeaweedFS: put weed on the PATH, or install micromamba, mamba or conda"
+    return
+  fi
+  for part in master volume filer s3; do
+    port=$(free_port)
+    ports+=("-$part.port=$port" "-$part.port.grpc=$(free_port)")
+  done
+
+  step "Starting SeaweedFS at http://127.0.0.1:$port"
+  folder=$(mktemp -d)
+  server_folders+=("$folder")
+  AWS_ACCESS_KEY_ID=$key AWS_SECRET_ACCESS_KEY=$secret env -C "$folder" "$weed" server -dir=. \
+    -ip=127.0.0.1 -ip.bind=127.0.0.1 "${ports[@]}" -master.telemetry=false \
+    -master.raftHashicorp -master.electionTimeout=1s -master.volumeSizeLimitMB=1024 \
+    -volume.max=32 -volume.minFreeSpace=0 -volume.preStopSeconds=0 \
+    -s3 -s3.port.iceberg=0 -filer.localSocket=filer.sock -s3.localSocket=s3.sock \
+    >"$folder/log" 2>&1 &
+  await_server "$folder/log" answers_ok "$port" /healthz
+  echo "s3.bucket.create -name lakeio-test" |
+    "$weed" shell "-master=127.0.0.1:${ports[0]#*=}.${ports[1]#*=}" >>"$folder/log" 2>&1
+
+  LAKEIO_TEST_S3_ENDPOINT=http://127.0.0.1:$port LAKEIO_TEST_S3_BUCKET=lakeio-test \
+    LAKEIO_TEST_S3_ACCESS_KEY=$key LAKEIO_TEST_S3_SECRET_KEY=$secret "$@"
+  # It has nothing worth saving, and its orderly stop takes many seconds.
+  kill -KILL "${server_pids[-1]}"
+  wait "${server_pids[-1]}" 2>/dev/null || true
+  unset 'server_pids[-1]'
+}
+
+# Exports LAKEIO_TEST_HDFS_CLASSPATH, with which tests start an HDFS that they may break.
+prepare_hdfs() {
+  [[ ${LAKEIO_TEST_HDFS_CLASSPATH:-} ]] && return
+  if ! have mvn || ! have javac; then
+    skip "everything on HDFS: $(how_to_get javac), and $(how_to_get mvn)"
+    return
+  fi
+  step "Building the HDFS of the tests"
+  mkdir -p "$BUILD"
+  maven --quiet -Phdfs --projects minicluster compile exec:exec \
+    -Dexec.executable=echo -Dexec.args=%classpath "-Dexec.outputFile=$BUILD/hdfs.classpath"
+  LAKEIO_TEST_HDFS_CLASSPATH=$(<"$BUILD/hdfs.classpath")
+  export LAKEIO_TEST_HDFS_CLASSPATH
 }
 
 # start_postgres [FSYNC] exports LAKEIO_TEST_POSTGRES_URL. If the caller has set it, the caller's

@@ -5,10 +5,28 @@ test_go() {
   need go cc
   start_minio
   start_postgres
+  prepare_hdfs
   step "Go tests"
   (($#)) || set -- ./...
   # With the race detector, the model test can outlast the ten minutes that Go gives a package.
   go test -race "-timeout=$((15 * ${LAKEIO_TEST_SEEDS:-1}))m" "$@"
+}
+
+test_seaweedfs() {
+  need go cc python3
+  with_seaweedfs go test -race ./native/internal/store -skip 'HDFS|/hdfs|/local' "$@"
+}
+
+test_kerberos() {
+  need go cc
+  local PATH=$PATH:/usr/sbin
+  if ! have krb5kdc || ! have kadmin.local || ! have kinit; then
+    skip "Kerberos: apt install krb5-kdc krb5-admin-server krb5-user"
+    return
+  fi
+  prepare_hdfs
+  step "HDFS with Kerberos"
+  LAKEIO_TEST_KERBEROS=true go test -race ./native/internal/store -run Kerberos "$@"
 }
 
 test_fuzz() {
@@ -60,6 +78,7 @@ test_python() {
   install_python_tools
   start_minio
   start_postgres
+  prepare_hdfs
   step "Python tests"
   "$VENV/python" -m pytest "$@"
 }
@@ -114,13 +133,13 @@ test_old_flink() {
 run_tests() {
   local suite suites
   case ${1:-} in
-    "") suites=(go c python java interop) ;;
+    "") suites=(go seaweedfs c python java interop) ;;
     all)
-      suites=(go c python java interop old_flink old_spark fuzz)
+      suites=(go seaweedfs kerberos c python java interop old_flink old_spark fuzz)
       export LAKEIO_TEST_SEEDS=${LAKEIO_TEST_SEEDS:-20}
       ;;
-    go | c | python | java | flink | spark | interop | old_spark | fuzz) suites=("$1") ;;
-    *) die "no test suite is named '$1'; choose go, c, python, java, flink, spark, interop, fuzz or all" ;;
+    go | seaweedfs | kerberos | c | python | java | flink | spark | interop | old_spark | fuzz) suites=("$1") ;;
+    *) die "no test suite is named '$1'; choose go, seaweedfs, kerberos, c, python, java, flink, spark, interop, fuzz or all" ;;
   esac
   shift || true
   ((${#suites[@]} == 1)) || need go cc nm git java javac mvn python3

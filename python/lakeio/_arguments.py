@@ -119,4 +119,5 @@ def _option_text(key: str, value: object) -> str:
 
 def environment() -> dict[str, str]:
     """The variables of the stores, which Go would see only as they were when it was loaded."""
-    return {key: value for key, value in os.environ.items() if key.startswith(("AWS_", "HADOOP_"))}
+    prefixes = ("AWS_", "HADOOP_", "KRB5")
+    return {key: value for key, value in os.environ.items() if key.startswith(prefixes)}

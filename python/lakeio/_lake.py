@@ -23,7 +23,7 @@ from lakeio._transaction import Transaction
 def connect(
     warehouse: Location, *, catalog: str | None = None, options: Options | None = None
 ) -> Lake:
-    """Opens the lake in a folder or under "s3://bucket/prefix", and creates it if it is new.
+    """Opens the lake in a folder or under an "s3://" or "hdfs://" URI, and creates it if it is new.
 
     A remote warehouse needs a `catalog`, such as "sqlite:///absolute/path".
     """

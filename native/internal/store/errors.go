@@ -22,6 +22,10 @@ func alreadyExists(location string) error {
 	return errs.New(errs.AlreadyExists, "%s already exists", location)
 }
 
+func replaced(location string) error {
+	return errs.New(errs.Storage, "%s was replaced while it was being read; read it again", location)
+}
+
 func wrongSize(location string, actual, expected int64) error {
 	return errs.New(errs.Corrupt, "%s has %d bytes, not the %d expected: it was truncated or replaced",
 		location, actual, expected)

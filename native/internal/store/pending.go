@@ -17,8 +17,8 @@ import (
 )
 
 // Stager is a store for files that no catalog lists, and that must therefore stay out of sight
-// until their job has succeeded. On a disk such a pending file has a hidden name. In S3, which
-// cannot rename, it is a multipart upload that has not been completed.
+// until their job has succeeded. On a disk and in HDFS such a pending file has a hidden name. In S3,
+// which cannot rename, it is a multipart upload that has not been completed.
 type Stager interface {
 	Store
 
@@ -61,6 +61,18 @@ func pendingName(target, token string) string {
 	return filepath.Join(filepath.Dir(target), "."+filepath.Base(target)+"."+token+pendingSuffix)
 }
 
+// pendingOf returns a test for the pending files that were to take one of these names.
+func pendingOf(names []string) func(name string) bool {
+	targets := map[string]bool{}
+	for _, name := range names {
+		targets[name] = true
+	}
+	return func(name string) bool {
+		token := strings.LastIndexByte(strings.TrimSuffix(name, pendingSuffix), '.')
+		return IsPending(name) && token > 0 && targets[name[1:token]]
+	}
+}
+
 type localStaged struct {
 	*localUpload
 	token string
@@ -100,14 +112,10 @@ func (s *local) Publish(ctx context.Context, path string, p Pending) error {
 var errNotPending = errs.New(errs.InvalidInput, "the staged file is not one that a writer prepared in this store; pass it unchanged")
 
 func (s *local) Sweep(_ context.Context, folder string, names []string) {
-	doomed := map[string]bool{}
-	for _, name := range names {
-		doomed[name] = true
-	}
+	isDoomed := pendingOf(names)
 	entries, _ := os.ReadDir(s.Location(folder))
 	for _, entry := range entries {
-		stem := strings.TrimSuffix(entry.Name(), pendingSuffix)
-		if token := strings.LastIndexByte(stem, '.'); IsPending(entry.Name()) && token > 0 && doomed[stem[1:token]] {
+		if isDoomed(entry.Name()) {
 			_ = os.Remove(filepath.Join(s.Location(folder), entry.Name()))
 		}
 	}

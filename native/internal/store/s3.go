@@ -47,7 +47,7 @@ func openS3(ctx context.Context, at address, c Config) (Stager, error) {
 	}
 	s := &s3Store{
 		scheme:       at.scheme,
-		bucket:       at.bucket,
+		bucket:       at.authority,
 		prefix:       at.path,
 		settings:     settings,
 		limits:       defaultTimeouts,

@@ -90,12 +90,17 @@ func (f *s3File) ReadAt(ctx context.Context, p []byte, offset int64) error {
 	f.store.reading.Add(int64(workers))
 	defer f.store.reading.Add(-int64(workers))
 
-	// The first failure stops the other pieces, and is the cause that the caller hears.
+	return readPieces(ctx, p, offset, pieces, f.readPiece)
+}
+
+// readPieces fills p in parallel. The first failure stops the other pieces, and is the cause that
+// the caller hears.
+func readPieces(ctx context.Context, p []byte, offset int64, pieces int, read func(context.Context, []byte, int64) error) error {
 	group, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	err := parallel.Each(pieces, workers, func(i int) error {
+	err := parallel.Each(pieces, readWorkers, func(i int) error {
 		from, to := len(p)*i/pieces, len(p)*(i+1)/pieces
-		err := f.readPiece(group, p[from:to], offset+int64(from))
+		err := read(group, p[from:to], offset+int64(from))
 		if err != nil {
 			stop(err)
 		}
@@ -115,7 +120,7 @@ func (f *s3File) readPiece(ctx context.Context, p []byte, offset int64) error {
 		if err != nil {
 			switch inspect(err).status {
 			case http.StatusPreconditionFailed:
-				return f.replaced()
+				return replaced(f.location())
 			case http.StatusRequestedRangeNotSatisfiable:
 				return errs.New(errs.Corrupt, "%s is truncated: it has fewer than the %d bytes expected", f.location(), f.size)
 			default:
@@ -151,7 +156,7 @@ func (f *s3File) get(ctx context.Context, offset int64, length int) (*s3.GetObje
 // is not enough, because the first requests go out together, before any ETag is known.
 func (f *s3File) verify(reply *s3.GetObjectOutput, offset int64) error {
 	if reply.ETag != nil && !f.etag.CompareAndSwap(nil, reply.ETag) && *f.etag.Load() != *reply.ETag {
-		return f.replaced()
+		return replaced(f.location())
 	}
 	start, size, err := f.extent(reply)
 	switch {
@@ -176,10 +181,6 @@ func (f *s3File) extent(reply *s3.GetObjectOutput) (start, size int64, err error
 		return 0, 0, f.noRanges()
 	}
 	return start, size, nil
-}
-
-func (f *s3File) replaced() error {
-	return errs.New(errs.Storage, "%s was replaced while it was being read; read it again", f.location())
 }
 
 func (f *s3File) noRanges() error {

@@ -74,10 +74,10 @@ func loadSettings(ctx context.Context, c Config) (*s3Settings, error) {
 }
 
 // env returns the first of the variables that is set.
-func (s *s3Settings) env(names ...string) string {
+func (c Config) env(names ...string) string {
 	for _, name := range names {
-		value := s.Environment[name]
-		if s.Environment == nil {
+		value := c.Environment[name]
+		if c.Environment == nil {
 			value = os.Getenv(name)
 		}
 		if value != "" {

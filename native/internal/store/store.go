@@ -1,4 +1,4 @@
-// Package store reads and writes whole files on a disk or in an object store.
+// Package store reads and writes whole files on a disk, in an object store or in HDFS.
 package store
 
 import (

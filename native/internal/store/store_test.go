@@ -47,6 +47,7 @@ func eachStore(t *testing.T, test func(t *testing.T, s store.Store)) {
 		root, options := storetest.S3(t)
 		test(t, open(t, root, store.Config{Options: options}))
 	})
+	t.Run("hdfs", func(t *testing.T) { test(t, sharedHDFS(t).open(t)) })
 }
 
 // noise returns the same bytes for the same arguments.

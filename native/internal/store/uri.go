@@ -13,11 +13,11 @@ import (
 
 // Config is what a store needs besides its root.
 type Config struct {
-	// Options holds the s3.* lake options. Other keys are ignored.
+	// Options holds the s3.* and hdfs.* lake options. Other keys are ignored.
 	Options map[string]string
 
-	// Environment, unless it is nil, replaces the process's AWS_* variables: Go does not see what
-	// a host process sets after the library was loaded.
+	// Environment, unless it is nil, replaces the process's AWS_*, HADOOP_* and KRB5* variables: Go does
+	// not see what a host process sets after the library was loaded.
 	Environment map[string]string
 
 	// Budget is charged for the bytes that wait to be uploaded. Nil means no limit.
@@ -26,18 +26,21 @@ type Config struct {
 	Links Links
 }
 
-// Open returns the store at root: a folder, file://, s3:// or s3a://. It creates nothing and makes
-// no request.
+// Open returns the store at root: a folder, file://, s3://, s3a:// or hdfs://. It creates nothing
+// and makes no request.
 func Open(ctx context.Context, root string, c Config) (Stager, error) {
 	at, err := parseURI(root)
 	if err != nil {
 		return nil, err
 	}
-	if at.bucket == "" {
+	if at.isLocal() {
 		return &local{root: at.path, links: c.Links}, nil
 	}
 	if c.Budget == nil {
 		c.Budget = offheap.NewBudget(math.MaxInt64)
+	}
+	if at.scheme == "hdfs" {
+		return openHDFS(at, c)
 	}
 	return openS3(ctx, at, c)
 }
@@ -52,7 +55,7 @@ func Split(uri string) (root, name string, err error) {
 	if at.path == "" || checkPath(name) != nil {
 		return "", "", errs.New(errs.InvalidInput, "%q names a folder; add the name of a file", uri)
 	}
-	if at.bucket == "" {
+	if at.isLocal() {
 		return filepath.Dir(at.path), name, nil
 	}
 	root = strings.TrimSuffix(uri, name)
@@ -69,33 +72,36 @@ func Top(uri string) (root, path string, err error) {
 	switch {
 	case err != nil:
 		return "", "", err
-	case at.bucket == "":
+	case at.isLocal():
 		root, path = filepath.Split(at.path)
 		return root, path, nil
 	}
 	if path = strings.TrimSuffix(at.path, "/"); path != "" && checkPath(path) != nil {
 		return Split(strings.TrimSuffix(uri, "/")) // only a root may have odd segments
 	}
-	return at.scheme + "://" + at.bucket, path, nil
+	return at.scheme + "://" + at.authority, path, nil
 }
 
 // IsLocal returns the absolute folder that root names, if it is on the local file system.
 func IsLocal(root string) (folder string, ok bool) {
 	at, err := parseURI(root)
-	if err != nil || at.bucket != "" {
+	if err != nil || !at.isLocal() {
 		return "", false
 	}
 	return at.path, true
 }
 
-// address is a key in a bucket or, without a bucket, an absolute path.
+// address is a key in a bucket, a path in an HDFS or, without a scheme, an absolute path.
 type address struct {
-	scheme, bucket, path string
+	scheme, authority, path string
 }
+
+func (a address) isLocal() bool { return a.scheme == "" }
 
 var (
 	schemePattern = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9+.-]*):(/+)`)
 	bucketPattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{1,254}$`)
+	hostPattern   = regexp.MustCompile(`^([\w.-]+|\[[0-9A-Fa-f:.]+\])(:\d{1,5})?$`)
 )
 
 // parseURI does not use net/url, because %, ? and # are text in a path or a key. Its errors do not
@@ -103,7 +109,7 @@ var (
 func parseURI(uri string) (address, error) {
 	if uri == "" || strings.ContainsRune(uri, 0) {
 		return address{}, errs.New(errs.InvalidInput,
-			"the location is empty or holds a NUL character; give a folder or s3://bucket/prefix")
+			"the location is empty or holds a NUL character; give a folder, s3://bucket/prefix or hdfs://host/path")
 	}
 	match := schemePattern.FindStringSubmatch(uri)
 	if match == nil {
@@ -127,10 +133,19 @@ func parseURI(uri string) (address, error) {
 				"the S3 URI has no valid bucket name; write %s://bucket/prefix, and give the server and "+
 					"the credentials as s3.endpoint, s3.access-key-id and s3.secret-access-key", scheme)
 		}
-		return address{scheme: scheme, bucket: first, path: path}, nil
+		return address{scheme: scheme, authority: first, path: path}, nil
+	case "hdfs":
+		if slashes != "//" || rest == "" {
+			return address{scheme: scheme, path: rest}, nil
+		}
+		if !hostPattern.MatchString(first) {
+			return address{}, errs.New(errs.InvalidInput, "the HDFS URI has no valid NameNode; write hdfs://host:port/path, "+
+				"hdfs://nameservice/path or hdfs:///path, and give the user as hdfs.user")
+		}
+		return address{scheme: scheme, authority: first, path: path}, nil
 	default:
 		return address{}, errs.New(errs.InvalidInput,
-			"%s:// is not supported; use a local folder, file://, s3:// or s3a://", scheme)
+			"%s:// is not supported; use a local folder, file://, s3://, s3a:// or hdfs://", scheme)
 	}
 }
 

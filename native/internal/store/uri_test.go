@@ -23,13 +23,15 @@ func TestSplit(t *testing.T) {
 		"file://localhost/data/a":    {"/data", "a"},
 		"s3://bucket/a":              {"s3://bucket", "a"},
 		"s3a://bucket/p q/%2F?x=1#日": {"s3a://bucket/p q", "%2F?x=1#日"},
+		"hdfs://name:8020/d/a":       {"hdfs://name:8020/d", "a"},
+		"hdfs:///a":                  {"hdfs:///", "a"},
 		"s3://bucket/p//a":           {"s3://bucket/p//", "a"},
 	} {
 		root, name, err := store.Split(uri)
 		require.NoError(t, err, uri)
 		require.Equal(t, want, [2]string{root, name})
 	}
-	for _, uri := range []string{"", "/", "data/", "data/..", "s3://bucket", "s3://bucket/", "s3://bucket/p/", "hdfs://n/a"} {
+	for _, uri := range []string{"", "/", "data/", "data/..", "s3://bucket", "s3://bucket/", "s3://bucket/p/", "hdfs://n/a/", "hdfs:///"} {
 		_, _, err := store.Split(uri)
 		require.ErrorIs(t, err, errs.InvalidInput, uri)
 	}
@@ -39,7 +41,7 @@ func TestBadRootsAreRefused(t *testing.T) {
 	for root, want := range map[string]string{
 		"":                          "empty",
 		"a\x00b":                    "NUL",
-		"hdfs://me:hunter2@name/p":  "hdfs:// is not supported",
+		"hdfs://me:hunter2@name/p":  "hdfs.user",
 		"gs://bucket":               "gs:// is not supported",
 		"s3://":                     "bucket name",
 		"s3:/bucket/p":              "bucket name",

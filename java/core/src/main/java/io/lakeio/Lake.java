@@ -61,8 +61,9 @@ public final class Lake implements AutoCloseable {
   static JsonObject environment() {
     JsonObject variables = new JsonObject();
     for (Map.Entry<String, String> variable : System.getenv().entrySet()) {
-      if (variable.getKey().startsWith("AWS_") || variable.getKey().startsWith("HADOOP_")) {
-        variables.addProperty(variable.getKey(), variable.getValue());
+      String name = variable.getKey();
+      if (name.startsWith("AWS_") || name.startsWith("HADOOP_") || name.startsWith("KRB5")) {
+        variables.addProperty(name, variable.getValue());
       }
     }
     return variables;

@@ -27,7 +27,7 @@ abstract class DatabaseCatalog implements SupportsNamespaces, FunctionCatalog {
   public void initialize(String name, CaseInsensitiveStringMap options) {
     if (!options.containsKey("warehouse")) {
       throw new LakeException.InvalidInput(
-          "set spark.sql.catalog." + name + ".warehouse to a folder or an s3:// location");
+          "set spark.sql.catalog." + name + ".warehouse to a folder, or an s3:// or hdfs:// URI");
     }
     this.name = name;
     this.settings = new LakeSettings(options.asCaseSensitiveMap());
