@@ -161,7 +161,7 @@ func (p *fetcher) start(f *fetch) {
 	f.data = newBuffer(p.file.budget, int(f.size()))
 	ctx, cancel := context.WithCancel(p.ctx)
 	f.cancel = cancel
-	if !f.whole && f.due > 0 && f.ahead {
+	if f.ahead && !f.whole {
 		ctx = store.Unhurried(ctx)
 	}
 	f.task = parallel.Go(func() error { return p.file.readAt(ctx, f.data.bytes, f.from) })
