@@ -121,7 +121,7 @@ func TestOrderedCompactionRefusals(t *testing.T) {
 	}
 	refused(t, try(keyedBy(text, nil), sortBy("name")), ErrInvalidInput, "primary key", "keyless table")
 	refused(t, try(TableSpec{Options: opts{"bucket-key": "id"}}, zOrderBy("id", "name")), ErrInvalidInput, "arrival order", "without bucket-key")
-	refused(t, try(TableSpec{}, sortBy("nmae")), ErrInvalidInput, `"nmae"`, `"name"`)
+	refused(t, try(TableSpec{}, sortBy("nome")), ErrInvalidInput, `"nome"`, `"name"`)
 	refused(t, try(TableSpec{}, zOrderBy("id", "id")), ErrInvalidInput, "named twice")
 	refused(t, try(TableSpec{}, sortBy()), ErrInvalidInput, "no column")
 	refused(t, try(TableSpec{}, zOrderBy(strings.Split("abcdefghi", "")...)), ErrInvalidInput, "at most 8")
@@ -228,7 +228,7 @@ func TestOrderedCompactionLetsFiltersSkipMostBytes(t *testing.T) {
 	meter := &metered{}
 	var faulty *storetest.Faulty
 	lake := connect(t, Config{
-		Access: Access{Options: opts{"memory-limit": fmt.Sprint(limit)}},
+		Access: Access{Options: opts{"memory-limit": fmt.Sprint(limit), "threads": "2"}},
 		wrapStore: func(s store.Store) store.Store {
 			faulty = storetest.NewFaulty(s)
 			meter.Store = faulty

@@ -252,6 +252,9 @@ func TestInBrowser(t *testing.T) {
 		b.shows("main", "No such table", "<img src")
 		b.click("main a")
 		b.shows("h1", "Overview")
+		b.open(http.StatusNotFound, site+"no/such/page")
+		b.click("main a")
+		b.shows("h1", "Overview")
 
 		b.open(http.StatusOK, serve(connect(t, lakeio.Config{})))
 		b.inspect("empty-lake")

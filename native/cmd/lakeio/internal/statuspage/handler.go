@@ -20,6 +20,7 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"strings"
 	"time"
 
 	lakeio "lakeio/native"
@@ -66,6 +67,8 @@ func New(lake *lakeio.Lake) http.Handler {
 type frame struct {
 	Title string
 	Now   time.Time
+	// Root leads from this page to the overview.
+	Root  string
 	query url.Values
 }
 
@@ -93,7 +96,7 @@ type problem struct {
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	ctx, cancel := context.WithTimeout(r.Context(), catalogTimeout)
 	defer cancel()
-	f := frame{Now: time.Now(), query: url.Values{}}
+	f := frame{Now: time.Now(), Root: "./" + strings.Repeat("../", max(0, strings.Count(r.URL.Path, "/")-1)), query: url.Values{}}
 	if len(r.URL.RawQuery) > maxQueryBytes {
 		f.Title = "The address is too long"
 		render(w, http.StatusRequestURITooLong, "problem.html", problem{frame: f, Advice: "No table has so long a name."})
