@@ -124,7 +124,8 @@ func (s *s3Store) isTransient(f failure) bool {
 	}
 	switch f.code {
 	case "RequestTimeout", "SlowDown", "IncompleteBody", "BadDigest", "XAmzContentChecksumMismatch",
-		"ConditionalRequestConflict", "OperationAborted":
+		"ConditionalRequestConflict", "OperationAborted",
+		"ClientDisconnected": // MinIO's answer, with status 499, to the requests that its shutdown cancels
 		return true
 	}
 	switch f.status {
