@@ -37,6 +37,8 @@ type CheckReport struct {
 	// Files and Bytes total the data and changelog files of all those snapshots.
 	Files int64 `json:"files"`
 	Bytes int64 `json:"bytes"`
+	// Unclaimed counts the files of Table.Unclaimed, which are no damage.
+	Unclaimed int `json:"unclaimed"`
 	// Damage is empty if the table is sound.
 	Damage []Damage `json:"damage"`
 }
@@ -52,6 +54,10 @@ func (t *Table) Check(ctx context.Context, options CheckOptions) (report CheckRe
 		if err != nil {
 			return err
 		}
+		unclaimed, err := t.lake.catalog.Unclaimed(ctx, t.id())
+		if err != nil {
+			return err
+		}
 		c := &checker{
 			Table: t, options: options, audit: audit, definitions: map[catalog.DefinitionVersion]*versioned{},
 			seen: map[claims]verify.Result{}, reported: map[string]bool{},
@@ -59,7 +65,7 @@ func (t *Table) Check(ctx context.Context, options CheckOptions) (report CheckRe
 		err = c.run(ctx)
 		report = CheckReport{
 			Table: audit.Table.Name.String(), Snapshot: SnapshotID(audit.Table.LastSnapshot), Snapshots: len(audit.Kept),
-			Files: audit.Files, Bytes: audit.Bytes, Damage: c.damage(),
+			Files: audit.Files, Bytes: audit.Bytes, Unclaimed: len(unclaimed), Damage: c.damage(),
 		}
 		return err
 	})

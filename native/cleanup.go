@@ -55,9 +55,19 @@ func (t *Table) expireUntil(ctx context.Context, retention catalog.Retention, st
 			return count, err
 		}
 		count, more = count+expired.Snapshots, expired.More
-		if err := t.folder.Delete(ctx, expired.Paths); err != nil {
+		if err := t.deleteExpired(ctx, expired.Paths); err != nil {
 			return count, fmt.Errorf("snapshots have expired, but files are left; run a vacuum: %w", err)
 		}
 	}
 	return count, nil
+}
+
+func (t *Table) deleteExpired(ctx context.Context, paths []string) error {
+	if len(paths) == 0 {
+		return nil
+	}
+	if err := t.lake.confirmOwnership(ctx); err != nil {
+		return err
+	}
+	return t.folder.Delete(ctx, paths)
 }

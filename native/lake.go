@@ -275,7 +275,11 @@ func (l *Lake) DropTable(ctx context.Context, name string) error {
 
 func (l *Lake) deleteFolder(ctx context.Context, dropped catalog.TableID, name string) error {
 	folder := l.folder(dropped)
-	if err := folder.Destroy(context.WithoutCancel(ctx)); err != nil {
+	ctx = context.WithoutCancel(ctx)
+	if err := l.confirmOwnership(ctx); err != nil {
+		return errs.New(errs.ClassOf(err), "table %s is dropped, but files are left: %w", name, err)
+	}
+	if err := folder.Destroy(ctx); err != nil {
 		return errs.New(errs.Storage, "table %s is dropped, but files are left in %s; run lakeio vacuum: %w",
 			name, l.store.Location(folder.Root()), err)
 	}

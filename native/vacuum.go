@@ -53,6 +53,9 @@ func (t *Table) Vacuum(ctx context.Context, options VacuumOptions) ([]string, er
 		}
 		// The store is listed first: what is seen there has a write that the catalog already knows.
 		found, err := listContents(ctx, t.folder)
+		if err == nil {
+			err = t.lake.confirmOwnership(ctx)
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -90,6 +93,9 @@ func (l *Lake) VacuumDropped(ctx context.Context, options VacuumOptions) ([]stri
 			return nil, err
 		}
 		dropped, err := l.catalog.DroppedTables(ctx, l.warehouseID)
+		if err == nil && len(dropped) > 0 {
+			err = l.confirmOwnership(ctx)
+		}
 		if err != nil {
 			return nil, err
 		}

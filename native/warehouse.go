@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"os"
 	"path/filepath"
 
 	"github.com/google/uuid"
@@ -57,22 +56,35 @@ func (l *Lake) openCatalog(ctx context.Context) error {
 	return nil
 }
 
-func (l *Lake) dialCatalog(ctx context.Context, exists bool) (*catalog.Catalog, error) {
+// dialCatalog never creates a catalog for a warehouse that has had one: it would be in a restore's way.
+func (l *Lake) dialCatalog(ctx context.Context, exists bool) (opened *catalog.Catalog, err error) {
+	options := l.config.catalogOptions
+	options.MustExist = exists
 	if l.config.Catalog != "" {
-		options := l.config.catalogOptions
-		options.MustExist = l.config.MustExist
-		return catalog.Open(ctx, l.config.Catalog, options)
+		opened, err = catalog.Open(ctx, l.config.Catalog, options)
+	} else {
+		opened, err = catalog.OpenFile(ctx, filepath.Join(l.localRoot, catalogFile), options)
 	}
-	path := filepath.Join(l.localRoot, catalogFile)
-	if _, err := os.Stat(path); exists && errors.Is(err, os.ErrNotExist) {
-		return nil, l.errOtherCatalog()
+	if errors.Is(err, errs.NotFound) && (l.config.Catalog == "" || !l.config.MustExist) {
+		err = l.errOtherCatalog()
 	}
-	return catalog.OpenFile(ctx, path, l.config.catalogOptions)
+	return opened, err
 }
 
 func (l *Lake) errOtherCatalog() error {
-	return errs.New(errs.InvalidInput,
-		"the warehouse %s belongs to another catalog; set catalog to the one that it was created with", l.store.Location(""))
+	return errs.New(errs.InvalidInput, "the warehouse %s belongs to another catalog; set catalog to that one, "+
+		"or if it is lost, bring it back with `lakeio catalog restore`", l.store.Location(""))
+}
+
+// confirmOwnership comes before files are deleted on the catalog's word. A restore may have given the
+// warehouse to another catalog without being able to retire this one.
+func (l *Lake) confirmOwnership(ctx context.Context) error {
+	found, err := l.readMarker(ctx)
+	if found != nil && found.Catalog != l.catalog.ID() {
+		return errs.New(errs.InvalidInput,
+			"the warehouse %s was restored to another catalog since this connection was made; connect again, with that one", l.store.Location(""))
+	}
+	return err
 }
 
 func (l *Lake) errOtherWarehouse() error {
@@ -96,7 +108,7 @@ func (l *Lake) readMarker(ctx context.Context) (*marker, error) {
 	}
 	var m marker
 	if json.Unmarshal(text, &m) != nil || m.Warehouse == "" || m.Catalog == "" {
-		return nil, errs.New(errs.Corrupt, "%s is damaged; restore it from a backup", l.store.Location(markerFile))
+		return nil, errs.New(errs.Corrupt, "%s is damaged; put it back from a copy, or see `lakeio catalog restore`", l.store.Location(markerFile))
 	}
 	return &m, nil
 }
@@ -115,4 +127,16 @@ func (l *Lake) writeMarker(ctx context.Context, m marker) (*marker, error) {
 		err = errs.New(errs.Storage, "%s vanished while the lake was being created; connect again", l.store.Location(markerFile))
 	}
 	return winner, err
+}
+
+func (l *Lake) replaceMarker(ctx context.Context, m marker) error {
+	upload, err := l.store.Create(ctx, markerFile)
+	if err != nil {
+		return err
+	}
+	defer upload.Abort()
+	if err := json.NewEncoder(upload).Encode(m); err != nil {
+		return err
+	}
+	return upload.Finish()
 }

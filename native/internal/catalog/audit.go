@@ -48,14 +48,15 @@ const (
 	selectInventoryChangelogs = "SELECT " + fileColumns +
 		" FROM lakeio_changelogs WHERE table_id = $1 AND added_snapshot > $2 AND added_snapshot <= $3"
 
+	selectKept  = "SELECT id FROM lakeio_snapshots WHERE table_id = $1 ORDER BY id"
 	selectUsers = `SELECT s.id FROM lakeio_files f JOIN lakeio_snapshots s ON s.table_id = f.table_id
 		AND s.id >= f.added_snapshot AND s.id < COALESCE(f.removed_snapshot, $3) WHERE f.table_id = $1 AND f.path = $2`
-	selectChangelogUsers = "SELECT added_snapshot FROM lakeio_changelogs WHERE table_id = $1 AND path = $2"
+	selectChangelogUsers = "SELECT added_snapshot FROM lakeio_changelogs WHERE table_id = $1 AND path = $2 AND added_snapshot > 0"
 
 	// A path that has several rows counts once.
 	selectTotals = `SELECT COUNT(*), CAST(COALESCE(SUM(file_bytes), 0) AS BIGINT) FROM (
 		SELECT path, file_bytes FROM lakeio_files WHERE table_id = $1
-		UNION SELECT path, file_bytes FROM lakeio_changelogs WHERE table_id = $1) paths`
+		UNION SELECT path, file_bytes FROM lakeio_changelogs WHERE table_id = $1 AND added_snapshot > 0) paths`
 )
 
 // Inventory returns the rows added by the snapshots that follow after: a few thousand, or all of
@@ -136,7 +137,7 @@ var contradictions = []struct{ query, message string }{
 func (c *Catalog) Audit(ctx context.Context, table TableID) (audit Audit, err error) {
 	err = c.readTable(ctx, table, func(tx *transaction, t Table) (err error) {
 		audit = Audit{Table: t}
-		if audit.Kept, err = tx.snapshotIDs(ctx, "SELECT id FROM lakeio_snapshots WHERE table_id = $1 ORDER BY id", table); err != nil {
+		if audit.Kept, err = tx.snapshotIDs(ctx, selectKept, table); err != nil {
 			return err
 		}
 		audit.findGaps()

@@ -20,6 +20,8 @@ import (
 type Options struct {
 	// MustExist gives errs.NotFound where a new catalog would have been created.
 	MustExist bool
+	// AsFound neither creates, migrates nor looks at the catalog. It is for Dump, Load and SetRetired.
+	AsFound bool
 
 	// Clock defaults to time.Now. It may stand still or go backwards.
 	Clock func() time.Time
@@ -53,6 +55,8 @@ type Catalog struct {
 	notified atomic.Pointer[time.Time]
 	// answered is set once a transaction has begun.
 	answered atomic.Bool
+	// mayNotLock is set once a read has been refused a table's lock.
+	mayNotLock atomic.Bool
 }
 
 // Open opens the catalog at sqlite:///absolute/path or postgresql://..., and creates or migrates
@@ -82,11 +86,17 @@ func OpenFile(ctx context.Context, path string, options Options) (*Catalog, erro
 	if err != nil {
 		return nil, err
 	}
+	if isReadOnly(location) {
+		if connector, err = connectReadOnly(location); err != nil {
+			return nil, err
+		}
+		return start(ctx, connector, &readOnlySQLiteDialect, location, options)
+	}
 	return start(ctx, connector, &sqliteDialect, location, options)
 }
 
 func errNoCatalog(location string) error {
-	return errs.New(errs.NotFound, "there is no catalog at %s; check the location, or restore a backup there", location)
+	return errs.New(errs.NotFound, "there is no catalog at %s; check the location, or restore a backup there with `lakeio catalog restore`", location)
 }
 
 func start(ctx context.Context, connector driver.Connector, d *dialect, location string, options Options) (*Catalog, error) {
@@ -111,6 +121,9 @@ func start(ctx context.Context, connector driver.Connector, d *dialect, location
 		options:  options,
 		location: location,
 		writers:  make(chan struct{}, d.writers),
+	}
+	if options.AsFound {
+		return c, nil
 	}
 	if err := c.migrate(ctx, migrations[:]); err != nil {
 		_ = db.Close() // The first error is the one that explains.
@@ -144,6 +157,8 @@ func (c *Catalog) classify(ctx context.Context, err error) error {
 		return errs.New(errs.InvalidInput, "the catalog %s is closed", c.location)
 	case c.dialect.damaged(err):
 		return c.corrupt(err)
+	case c.dialect.denied(err):
+		return c.refused(err)
 	case c.dialect.lost(err):
 		return errs.New(errs.Storage, "the catalog %s cannot be reached: %w; check the server and the network", c.location, &outage{err})
 	default:
@@ -153,7 +168,7 @@ func (c *Catalog) classify(ctx context.Context, err error) error {
 
 func (c *Catalog) corrupt(cause error) error {
 	return errs.New(errs.Corrupt,
-		"%s is damaged or is not a lakeio catalog (%w); check the location, or restore a backup",
+		"%s is damaged or is not a lakeio catalog (%w); check the location, or restore a backup with `lakeio catalog restore`",
 		c.location, cause)
 }
 

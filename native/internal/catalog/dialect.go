@@ -26,6 +26,10 @@ type dialect struct {
 	rowLock string
 	// migrationLock, if any, excludes other migrations when there may be no row to lock yet.
 	migrationLock string
+	// lockAllTables, if any, waits for the holders of every table's lock, and keeps out new ones.
+	lockAllTables string
+	// mayIdle, if any, lets a transaction that beginWrite started wait for its client without limit.
+	mayIdle string
 	// listTables names the SQL tables that are ours, or that have no business being there.
 	listTables string
 	// setUp, if any, runs outside a transaction, once the database is known to be new or ours.
@@ -50,6 +54,10 @@ type dialect struct {
 	pause, patience time.Duration
 	// damaged reports an error that means that the stored data or the SQL tables are wrong.
 	damaged func(error) bool
+	// denied reports an error that means that this user may not do that.
+	denied func(error) bool
+	// readOnly says that it is known beforehand that nothing may be written.
+	readOnly bool
 }
 
 var sqliteDialect = dialect{
@@ -68,6 +76,7 @@ var sqliteDialect = dialect{
 	lost:        func(error) bool { return false },
 	busy:        sqliteCodeIn(sqlite3.SQLITE_BUSY, sqlite3.SQLITE_PROTOCOL),
 	pause:       4 * time.Millisecond,
+	denied:      sqliteCodeIn(sqlite3.SQLITE_READONLY),
 	// Our statements are fixed, so SQLITE_ERROR means that a table or a column is missing.
 	damaged: sqliteCodeIn(
 		sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CONSTRAINT),
@@ -85,6 +94,8 @@ var postgresDialect = dialect{
 	rowLock:    " FOR UPDATE",
 	// The number is "lakeio" in ASCII.
 	migrationLock: "SELECT pg_advisory_xact_lock(119165669435759)",
+	lockAllTables: "LOCK TABLE lakeio_tables IN EXCLUSIVE MODE",
+	mayIdle:       "SET LOCAL idle_in_transaction_session_timeout = 0",
 	listTables: `SELECT tablename FROM pg_catalog.pg_tables
 		WHERE schemaname = current_schema() AND starts_with(tablename, 'lakeio_')`,
 	writers: 4,
@@ -101,6 +112,10 @@ var postgresDialect = dialect{
 	),
 	pause:    200 * time.Millisecond,
 	patience: time.Minute,
+	denied: postgresCodeIn(
+		"25006", // read_only_sql_transaction
+		"42501", // insufficient_privilege
+	),
 	damaged: postgresCodeIn(
 		"23505", // unique_violation
 		"42703", // undefined_column

@@ -9,10 +9,16 @@ package catalog
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 )
 
-func notesOf(warehouse string) TableID { return TableID("dropped-from-" + warehouse) }
+const notesPrefix = "dropped-from-"
+
+func notesOf(warehouse string) TableID { return TableID(notesPrefix + warehouse) }
+
+// NotesDrops reports whether the writes under a table id are notes of drops.
+func NotesDrops(id TableID) bool { return strings.HasPrefix(string(id), notesPrefix) }
 
 func (tx *transaction) noteDrop(ctx context.Context, id TableID, warehouse string) error {
 	_, err := tx.putWrite(ctx, notesOf(warehouse), WriteID(id), writeGivenUp)

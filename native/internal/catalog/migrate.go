@@ -95,6 +95,10 @@ func (tx *transaction) identify(ctx context.Context) (id string, version int, er
 // checkFormat also runs whenever a table is looked up: a newer release may migrate the catalog
 // while this one has it open.
 func (c *Catalog) checkFormat(version, newest int) error {
+	if version > retiredFormat {
+		return errs.New(errs.InvalidInput,
+			"the catalog %s is retired: its lake was moved or restored to another catalog; connect with that one", c.location)
+	}
 	if version > newest {
 		return errs.New(errs.InvalidInput,
 			"the catalog %s has format version %d, and this release of lakeio reads up to version %d; upgrade lakeio",

@@ -51,8 +51,13 @@ func (tx *transaction) each(ctx context.Context, query string, args, columns []a
 	return tx.classify(ctx, err)
 }
 
-// assign stores a value through a pointer to an integer, a string or bytes, if it fits.
+// assign stores a value through a pointer to an integer, a string or bytes, if it fits. A pointer
+// to any takes the driver's own value, which lasts until the next row.
 func assign(column any, value driver.Value) bool {
+	if raw, ok := column.(*any); ok {
+		*raw = value
+		return true
+	}
 	target := reflect.ValueOf(column).Elem()
 	switch value := value.(type) {
 	case int64:

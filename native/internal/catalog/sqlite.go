@@ -30,12 +30,17 @@ func connectSQLite(path string) (_ driver.Connector, location string, err error)
 	if err != nil {
 		return nil, "", errs.New(errs.Storage, "making the catalog's folder: %w", err)
 	}
-	name := url.URL{Scheme: "file", Path: path, RawQuery: "_pragma=synchronous(FULL)"}
+	connector, err := sqliteConnector(path, "_pragma=synchronous(FULL)")
+	return connector, path, err
+}
+
+func sqliteConnector(path, parameters string) (driver.Connector, error) {
+	name := url.URL{Scheme: "file", Path: path, RawQuery: parameters}
 	connector, err := sqlite.NewConnector(name.String())
 	if err != nil {
-		return nil, "", errs.New(errs.InvalidInput, "the catalog's path %q: %w", path, err)
+		return nil, errs.New(errs.InvalidInput, "the catalog's path %q: %w", path, err)
 	}
-	return preparingConnector{connector}, path, nil
+	return preparingConnector{connector}, nil
 }
 
 // preparingConnector makes connections that prepare each statement once, as pgx's do by

@@ -66,7 +66,14 @@ func (c *Catalog) readTable(ctx context.Context, id TableID, body func(*transact
 
 // readLocked is readTable under the table's lock, and so after every commit that is under way.
 func (c *Catalog) readLocked(ctx context.Context, id TableID, body func(*transaction, Table) error) error {
-	return c.locking(ctx, mode{begin: c.dialect.beginWrite}, onLocked(ctx, id, body))
+	if !c.mayNotLock.Load() {
+		err := c.locking(ctx, mode{begin: c.dialect.beginWrite}, onLocked(ctx, id, body))
+		if !errors.Is(err, errReadOnly) {
+			return err
+		}
+		c.mayNotLock.Store(true)
+	}
+	return c.readAfterCommits(ctx, id, body)
 }
 
 func onLocked(ctx context.Context, id TableID, body func(*transaction, Table) error) func(*transaction) error {
@@ -172,6 +179,9 @@ func (c *Catalog) preliminary(err error) error {
 
 // locking runs body in a transaction that may take locks.
 func (c *Catalog) locking(ctx context.Context, m mode, body func(*transaction) error) error {
+	if c.dialect.readOnly {
+		return c.refused(errNoWriteAccess)
+	}
 	leave, err := c.awaitTurn(ctx)
 	if err != nil {
 		return err
@@ -195,7 +205,7 @@ func (c *Catalog) attempt(ctx context.Context, m mode, body func(*transaction) e
 		return err
 	}
 	c.answered.Store(true)
-	if err := body(tx); err != nil || !m.commit {
+	if err := tx.unlessChanged(body(tx)); err != nil || !m.commit {
 		return err
 	}
 	if err := ctx.Err(); err != nil {
