@@ -30,6 +30,8 @@ type BackupOptions struct {
 	Every time.Duration
 	// Hold tags each table's latest snapshot, so that expiry keeps its files until the next backup that holds.
 	Hold bool
+	// Progress, if set, is told how many rows are written. The total is 0, since it is not known.
+	Progress func(done, total int64)
 }
 
 // Backup describes a backup of the catalog.
@@ -91,7 +93,7 @@ func (l *Lake) backUp(ctx context.Context, place backupPlace, now time.Time, o B
 	})
 	var b Backup
 	if err == nil {
-		b, err = l.writeBackup(ctx, place, now, l.catalog, marker{Warehouse: l.warehouseID, Catalog: l.catalog.ID()})
+		b, err = l.writeBackup(ctx, place, now, l.catalog, marker{Warehouse: l.warehouseID, Catalog: l.catalog.ID()}, o.Progress)
 	}
 	if o.Hold && err != nil {
 		ctx, cancel := afterwards(ctx)
@@ -140,7 +142,19 @@ func (l *Lake) dropHolds(ctx context.Context, doomed func(tag string) bool) erro
 	})
 }
 
-func (l *Lake) writeBackup(ctx context.Context, place backupPlace, now time.Time, c *catalog.Catalog, ids marker) (Backup, error) {
+// counting returns a function that tells progress, which may be nil, of one more row.
+func counting(progress func(done, total int64), total int64) func() {
+	var done int64
+	return func() {
+		if done++; progress != nil {
+			progress(done, total)
+		}
+	}
+}
+
+func (l *Lake) writeBackup(
+	ctx context.Context, place backupPlace, now time.Time, c *catalog.Catalog, ids marker, progress func(done, total int64),
+) (Backup, error) {
 	path := place.file
 	if path == "" {
 		path = place.PathAt(now)
@@ -157,7 +171,7 @@ func (l *Lake) writeBackup(ctx context.Context, place backupPlace, now time.Time
 	trailer, err := backup.Write(ctx, io.MultiWriter(upload, &size), backup.Header{
 		Release: Release, Time: now, Warehouse: ids.Warehouse, Catalog: ids.Catalog,
 		WarehouseLocation: l.store.Location(""), CatalogLocation: c.Location(),
-	}, c)
+	}, c, counting(progress, 0))
 	if err == nil {
 		err = upload.Finish()
 	}

@@ -195,7 +195,7 @@ func TestBackupAndRestoreOnS3(t *testing.T) {
 	f = f.reopened(config)
 	f.has("1 1")
 	f.checksClean()
-	must(MoveCatalog(ctx, config, catalogtest.SQLite(t)))
+	must(MoveCatalog(ctx, config, catalogtest.SQLite(t), MoveOptions{}))
 }
 
 // testdata/format-1.catalog.jsonl.gz is a backup of version 1 of the lake in testdata/format-1. It must

@@ -39,6 +39,14 @@ type RestoreOptions struct {
 	Force bool
 	// DryRun reports what a restore would do, and changes nothing.
 	DryRun bool
+	// Progress, if set, is told how many of the backup's rows are loaded.
+	Progress func(done, total int64)
+}
+
+// MoveOptions are those of MoveCatalog.
+type MoveOptions struct {
+	// Progress, if set, is told of the backup, and then of the restore.
+	Progress func(done, total int64)
 }
 
 // RestoreCatalog loads a backup into the catalog that the config names, which must have no tables,
@@ -62,8 +70,8 @@ func RestoreCatalog(ctx context.Context, config Config, o RestoreOptions) (Resto
 // MoveCatalog moves a lake from the catalog that the config names to the empty one at a URI. It
 // retires the old catalog before it takes a backup into the warehouse, so no commit is lost even if
 // writers are running. They fail from then on, until they connect to the new catalog.
-func MoveCatalog(ctx context.Context, config Config, to string) (RestoreReport, error) {
-	return restoring(ctx, config, RestoreOptions{}, func(r *restorer) error {
+func MoveCatalog(ctx context.Context, config Config, to string, o MoveOptions) (RestoreReport, error) {
+	return restoring(ctx, config, RestoreOptions{Progress: o.Progress}, func(r *restorer) error {
 		if err := r.retireAndBackUp(ctx, config.Catalog, to); err != nil {
 			return err
 		}
@@ -250,7 +258,11 @@ func (r *restorer) openTarget(ctx context.Context, uri string) (err error) {
 func (r *restorer) handOver(ctx context.Context) error {
 	id := r.newID()
 	tables, err := r.target.Load(ctx, id, func(visit catalog.RowVisitor) error {
-		_, again, err := backup.Read(ctx, r.source.Store, r.source.file, visit)
+		loaded := counting(r.Progress, r.trailer.Rows)
+		_, again, err := backup.Read(ctx, r.source.Store, r.source.file, func(table *catalog.Layout, row []any) error {
+			loaded()
+			return visit(table, row)
+		})
 		if err == nil && again != r.trailer {
 			err = errs.New(errs.Conflict, "%s was replaced during the restore; run it again", r.report.Backup)
 		}

@@ -131,7 +131,7 @@ func (r *restorer) retireAndBackUp(ctx context.Context, from, to string) (err er
 	if err != nil {
 		return err
 	}
-	taken, err := r.lake.writeBackup(ctx, place, time.Now().UTC().Truncate(time.Microsecond), r.old, *r.marker)
+	taken, err := r.lake.writeBackup(ctx, place, time.Now().UTC().Truncate(time.Microsecond), r.old, *r.marker, r.Progress)
 	r.From, r.report.Exact = taken.Location, true
 	return err
 }

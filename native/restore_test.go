@@ -50,7 +50,7 @@ func TestAMoveKeepsEverythingEitherWay(t *testing.T) {
 	require.Equal(t, want, rows(f.reopened(config)))
 
 	back := catalogtest.SQLite(t)
-	require.True(t, must(MoveCatalog(ctx, config, back)).Exact)
+	require.True(t, must(MoveCatalog(ctx, config, back, MoveOptions{})).Exact)
 	refused(t, failure(Connect(ctx, config)), ErrInvalidInput, "retired")
 	config.Catalog = back
 	f = f.reopened(config)
@@ -88,7 +88,7 @@ func TestAMoveUnderWritersLosesNoCommit(t *testing.T) {
 		}
 		started.Wait()
 		config, moved := f.lake.config, catalogtest.SQLite(t)
-		must(MoveCatalog(ctx, config, moved))
+		must(MoveCatalog(ctx, config, moved, MoveOptions{}))
 		writers.Wait()
 		refused(t, failure(f.Vacuum(ctx, VacuumOptions{})), ErrInvalidInput, "retired")
 		refused(t, f.lake.DropTable(ctx, "t0"), ErrInvalidInput, "retired")
@@ -254,7 +254,7 @@ func TestWarehousesThatShareACatalogMoveInTurn(t *testing.T) {
 	}
 	for i, f := range tables {
 		config := f.lake.config
-		require.True(t, must(MoveCatalog(ctx, config, moved)).Tables[1-i].OtherWarehouse)
+		require.True(t, must(MoveCatalog(ctx, config, moved, MoveOptions{})).Tables[1-i].OtherWarehouse)
 		config.Catalog = moved
 		f.reopened(config).has("1 1")
 	}
@@ -272,7 +272,7 @@ func TestAMoveSurvivesAFaultAtEveryStep(t *testing.T) {
 			faulty.SetHook(storetest.FailAt(step))
 			return faulty
 		}
-		_, err := MoveCatalog(ctx, failing, moved)
+		_, err := MoveCatalog(ctx, failing, moved, MoveOptions{})
 		if err == nil {
 			require.Greater(t, step, 8)
 			return
@@ -283,7 +283,7 @@ func TestAMoveSurvivesAFaultAtEveryStep(t *testing.T) {
 			f.write(row{1, 1})
 			want = "1 2"
 		}
-		must(MoveCatalog(ctx, config, moved))
+		must(MoveCatalog(ctx, config, moved, MoveOptions{}))
 		config.Catalog = moved
 		f.reopened(config).has(want)
 	}

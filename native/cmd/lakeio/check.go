@@ -84,6 +84,9 @@ func (a *app) tellCheck(r lakeio.CheckReport) error {
 	}
 	lines := []string{fmt.Sprintf("%s: %s (%s, %s, %s)",
 		r.Table, verdict, counted(r.Snapshots, "snapshot"), counted(r.Files, "file"), render.Bytes(r.Bytes))}
+	if r.Unclaimed > 0 {
+		lines = append(lines, fmt.Sprintf("  a restore left %s; see `lakeio catalog unclaimed`", counted(r.Unclaimed, "unclaimed file")))
+	}
 	for _, d := range r.Damage {
 		place := d.Path
 		if place == "" {

@@ -75,6 +75,8 @@ line: s3.secret-access-key is LAKEIO_OPTION_S3_SECRET_ACCESS_KEY.
 	group("Diagnosis and recovery",
 		a.filesCommand(),
 		a.checkCommand(),
+		a.explainKeyCommand(),
+		a.catalogCommand(),
 	)
 
 	root.AddCommand(a.versionCommand())

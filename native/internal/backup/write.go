@@ -76,8 +76,8 @@ func (t *tally) trailer() Trailer {
 	return t.Trailer
 }
 
-// Write streams a backup of the catalog, from one consistent read.
-func Write(ctx context.Context, out io.Writer, header Header, c *catalog.Catalog) (Trailer, error) {
+// Write streams a backup of the catalog, from one consistent read. It calls wrote after each row.
+func Write(ctx context.Context, out io.Writer, header Header, c *catalog.Catalog, wrote func()) (Trailer, error) {
 	header.Signature, header.Version, header.CatalogFormat = signature, version, catalog.FormatVersion
 	compressed, err := gzip.NewWriterLevel(out, gzip.BestSpeed)
 	if err != nil {
@@ -87,7 +87,7 @@ func Write(ctx context.Context, out io.Writer, header Header, c *catalog.Catalog
 	if err := json.NewEncoder(lines).Encode(header); err != nil {
 		return Trailer{}, err
 	}
-	trailer, err := writeRows(ctx, lines, c)
+	trailer, err := writeRows(ctx, lines, c, wrote)
 	if err == nil {
 		err = json.NewEncoder(lines).Encode(trailer)
 	}
@@ -102,10 +102,10 @@ func Write(ctx context.Context, out io.Writer, header Header, c *catalog.Catalog
 
 // Fingerprint returns the trailer that a backup of the catalog would have.
 func Fingerprint(ctx context.Context, c *catalog.Catalog) (Trailer, error) {
-	return writeRows(ctx, io.Discard, c)
+	return writeRows(ctx, io.Discard, c, func() {})
 }
 
-func writeRows(ctx context.Context, out io.Writer, c *catalog.Catalog) (Trailer, error) {
+func writeRows(ctx context.Context, out io.Writer, c *catalog.Catalog, wrote func()) (Trailer, error) {
 	t := newTally()
 	out = io.MultiWriter(out, t.digest)
 	var current *catalog.Layout
@@ -118,6 +118,7 @@ func writeRows(ctx context.Context, out io.Writer, c *catalog.Catalog) (Trailer,
 			}
 		}
 		t.countRow(table)
+		wrote()
 		line = appendRow(line[:0], row)
 		_, err := out.Write(line)
 		return err

@@ -181,3 +181,22 @@ func (tx *transaction) auditPartitionKeys(ctx context.Context, audit *Audit) err
 		}
 	})
 }
+
+// CommitsOf returns the id, time and operation of the snapshots that published the files' writes.
+func (c *Catalog) CommitsOf(ctx context.Context, table TableID, files []File) (map[WriteID]Snapshot, error) {
+	ids := make([]WriteID, len(files))
+	for i := range files {
+		ids[i] = files[i].Write
+	}
+	commits := map[WriteID]Snapshot{}
+	err := c.readTable(ctx, table, func(tx *transaction, _ Table) error {
+		records, err := tx.writeStates(ctx, table, ids...)
+		for id, record := range records {
+			if record.state == writeCommitted {
+				commits[id] = record.snapshot
+			}
+		}
+		return err
+	})
+	return commits, err
+}
