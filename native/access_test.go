@@ -81,7 +81,7 @@ func (f *fixture) everyChange() []error {
 		failure(f.Delete(ctx, where("id = 2"))),
 		failure(f.Compact(ctx, CompactOptions{Full: true})),
 		failure(f.Rescale(ctx, 2)),
-		failure(f.Overwrite(ctx, input(tally, row{1, 1}), nil)),
+		failure(f.Overwrite(ctx, input(tally, row{1, 1}), nil, WriteOptions{})),
 		failure(f.Rollback(ctx, AtSnapshot(1))),
 		failure(f.CreateTag(ctx, "new", nil)),
 		f.SetConsumer(ctx, "new", 1),

@@ -67,7 +67,7 @@ func TestExplainKeyShowsEachKindOfVersion(t *testing.T) {
 	before := []string{
 		"1 write to 1: accumulator (1 5) gives (1 5)",
 		"2 write to 2: retraction (1 2) gives (1 3)",
-		"3 write to 3: tombstone (1 ∅) gives ()",
+		"3 delete to 3: tombstone (1 ∅) gives ()",
 		"4 write to 4: accumulator continued (1 100) gives (1 100)",
 		"4 write to 4: accumulator (1 100) gives (too large)",
 		"6 write to 6: retraction (1 90) gives (1 110)",

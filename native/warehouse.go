@@ -80,6 +80,9 @@ func (l *Lake) errOtherCatalog() error {
 // warehouse to another catalog without being able to retire this one.
 func (l *Lake) confirmOwnership(ctx context.Context) error {
 	found, err := l.readMarker(ctx)
+	if errors.Is(err, errs.Corrupt) {
+		return nil // a restore leaves a sound marker
+	}
 	if found != nil && found.Catalog != l.catalog.ID() {
 		return errs.New(errs.InvalidInput,
 			"the warehouse %s was restored to another catalog since this connection was made; connect again, with that one", l.store.Location(""))
