@@ -24,9 +24,10 @@ type ServiceOptions struct {
 	// VacuumEvery is the time between vacuums of a table, by any instance. The default is 6 h.
 	VacuumEvery time.Duration
 	// BackupEvery is the time between backups of the catalog into the warehouse, by any instance. By
-	// default there are none. BackupKeep is as BackupOptions.Keep.
+	// default there are none. BackupKeep and BackupHold are as in BackupOptions.
 	BackupEvery time.Duration
 	BackupKeep  int
+	BackupHold  bool
 
 	// Logger defaults to slog.Default.
 	Logger *slog.Logger

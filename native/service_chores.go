@@ -26,7 +26,25 @@ func (s *Service) duties(id catalog.TableID) []service.Duty {
 }
 
 func (s *Service) lakeDuties() []service.Duty {
-	return []service.Duty{{Name: "vacuum", Chore: vacuumChore(s.lake.VacuumDropped), Every: s.options.VacuumEvery}}
+	o := &s.options
+	duties := []service.Duty{{Name: "vacuum", Chore: vacuumChore(s.lake.VacuumDropped), Every: o.VacuumEvery}}
+	if o.BackupEvery > 0 {
+		duties = append(duties, service.Duty{Name: "backup", Chore: service.Timed{Lane: service.Backups, Work: s.backUp}, Every: o.BackupEvery})
+	}
+	return duties
+}
+
+func (s *Service) backUp(ctx context.Context) (service.Result, error) {
+	b, err := s.lake.BackupCatalog(ctx, BackupOptions{Keep: s.options.BackupKeep, Hold: s.options.BackupHold})
+	if err != nil {
+		return service.Result{}, err
+	}
+	summary := fmt.Sprintf("backed up %s to %s", counted(b.Tables, "table"), b.Location)
+	if len(b.AtRisk) > 0 {
+		summary += fmt.Sprintf("; unless backups hold, expiry may soon delete files that it needs in %s, such as %s",
+			counted(len(b.AtRisk), "table"), b.AtRisk[0])
+	}
+	return service.Result{Summary: summary}, nil
 }
 
 func vacuumChore(vacuum func(context.Context, VacuumOptions) ([]string, error)) service.Timed {

@@ -245,6 +245,27 @@ func TestServiceFinishesARescale(t *testing.T) {
 	f.has(rows...)
 }
 
+func TestServiceBacksUpOnceForAllInstances(t *testing.T) {
+	onBothCatalogs(t, func(t *testing.T, config Config) {
+		config.Warehouse = t.TempDir()
+		lake := connect(t, config)
+		f := unkept(t, lake, 1, nil)
+		backups := func(o ServiceOptions) (made int) {
+			s := newServed(lake, o)
+			require.NoError(t, s.RunOnce(t.Context()))
+			return len(s.did("backup"))
+		}
+		require.Zero(t, backups(ServiceOptions{}))
+		require.Equal(t, 1, backups(ServiceOptions{BackupEvery: time.Hour}))
+		require.Zero(t, backups(ServiceOptions{BackupEvery: time.Hour}))
+		require.Empty(t, must(f.Tags(t.Context())))
+
+		require.Equal(t, 1, backups(ServiceOptions{BackupEvery: time.Microsecond, BackupKeep: 1, BackupHold: true}))
+		require.Len(t, must(os.ReadDir(filepath.Join(config.Warehouse, backupFolder))), 1)
+		require.Len(t, must(f.Tags(t.Context())), 1)
+	})
+}
+
 func TestServiceRefusesBadOptions(t *testing.T) {
 	lake := connect(t, Config{})
 	refused(t, failure(lake.NewService(ServiceOptions{Poll: time.Microsecond})), ErrInvalidInput, "poll")

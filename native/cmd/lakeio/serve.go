@@ -41,6 +41,7 @@ threads bound its work. Logs go to stderr.`,
 	flags.DurationVar(&options.VacuumEvery, "vacuum-every", 6*time.Hour, "the time between vacuums of a table")
 	flags.DurationVar(&options.BackupEvery, "backup-every", 10*time.Minute, "the time between backups of the catalog; 0 for none")
 	flags.IntVar(&options.BackupKeep, "backup-keep", 24, "how many backups to keep; 0 for all")
+	flags.BoolVar(&options.BackupHold, "backup-hold", false, "tag what each backup needs, so that expiry keeps it until the next")
 	cmd.MarkFlagsMutuallyExclusive("once", "listen")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		// The library would take a zero for the default, where a user may mean "never".
