@@ -39,12 +39,12 @@ func (s *Service) backUp(ctx context.Context) (service.Result, error) {
 	if err != nil {
 		return service.Result{}, err
 	}
-	summary := fmt.Sprintf("backed up %s to %s", counted(b.Tables, "table"), b.Location)
 	if len(b.AtRisk) > 0 {
-		summary += fmt.Sprintf("; unless backups hold, expiry may soon delete files that it needs in %s, such as %s",
-			counted(len(b.AtRisk), "table"), b.AtRisk[0])
+		const named = 10
+		s.scheduler.Logger.WarnContext(ctx, "expiry may soon delete files that the backup needs; keep more history, or let backups hold",
+			"count", len(b.AtRisk), "tables", b.AtRisk[:min(len(b.AtRisk), named)])
 	}
-	return service.Result{Summary: summary}, nil
+	return service.Result{Summary: fmt.Sprintf("backed up %s to %s", counted(b.Tables, "table"), b.Location)}, nil
 }
 
 func vacuumChore(vacuum func(context.Context, VacuumOptions) ([]string, error)) service.Timed {
