@@ -110,13 +110,15 @@ with_seaweedfs() {
     -ip=127.0.0.1 -ip.bind=127.0.0.1 "${ports[@]}" -master.telemetry=false \
     -master.raftHashicorp -master.electionTimeout=1s -master.volumeSizeLimitMB=1024 \
     -volume.max=32 -volume.minFreeSpace=0 -volume.preStopSeconds=0 \
-    -s3 -s3.port.iceberg=0 -filer.localSocket=filer.sock -s3.localSocket=s3.sock \
+    -s3 "-s3.iam.config=$ROOT/scripts/seaweedfs-roles.json" -s3.port.iceberg=0 \
+    -filer.localSocket=filer.sock -s3.localSocket=s3.sock \
     >"$folder/log" 2>&1 &
   await_server "$folder/log" answers_ok "$port" /healthz
   echo "s3.bucket.create -name lakeio-test" |
     "$weed" shell "-master=127.0.0.1:${ports[0]#*=}.${ports[1]#*=}" >>"$folder/log" 2>&1
 
   LAKEIO_TEST_S3_ENDPOINT=http://127.0.0.1:$port LAKEIO_TEST_S3_BUCKET=lakeio-test \
+    LAKEIO_TEST_S3_SERVER=SeaweedFS \
     LAKEIO_TEST_S3_ACCESS_KEY=$key LAKEIO_TEST_S3_SECRET_KEY=$secret "$@"
   # It has nothing worth saving, and its orderly stop takes many seconds.
   kill -KILL "${server_pids[-1]}"

@@ -4,6 +4,7 @@ package hadoop
 import (
 	"cmp"
 	"io/fs"
+	"log/slog"
 	"math"
 	"net"
 	"os"
@@ -12,6 +13,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/colinmarc/hdfs/v2"
 	"github.com/colinmarc/hdfs/v2/hadoopconf"
@@ -79,9 +81,16 @@ func Load(authority, userName string, env Getenv) (*Cluster, error) {
 		return nil, errs.New(errs.InvalidInput, "%s asks for Kerberos, but lacks dfs.namenode.kerberos.principal; "+
 			"copy it from the cluster's hdfs-site.xml", source)
 	}
+	if protection := strings.ToLower(conf["hadoop.rpc.protection"]); protection != "" && !strings.Contains(protection, "authentication") {
+		warnOfPlainRequests()
+	}
 	c.Client.KerberosClient, c.Kerberos = nil, &Kerberos{env: env, principal: userName}
 	return c, nil
 }
+
+var warnOfPlainRequests = sync.OnceFunc(func() {
+	slog.Warn("lakeio: hadoop.rpc.protection covers only the NameNode's replies; requests, which hold paths, are neither signed nor encrypted")
+})
 
 // readSite also returns what to call the configuration in a message.
 func readSite(env Getenv) (conf hadoopconf.HadoopConf, source string, err error) {

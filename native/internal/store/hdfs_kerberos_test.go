@@ -129,7 +129,10 @@ func TestHDFSWithKerberos(t *testing.T) {
 	for name, properties := range map[string][]string{
 		"integrity": {"hadoop.rpc.protection=integrity", "dfs.data.transfer.protection=integrity"},
 		"privacy":   {"hadoop.rpc.protection=privacy", "dfs.data.transfer.protection=privacy"},
-		"AES":       {"dfs.encrypt.data.transfer=true", "dfs.encrypt.data.transfer.cipher.suites=AES/CTR/NoPadding"},
+		"AES": {
+			"dfs.data.transfer.protection=privacy", "dfs.encrypt.data.transfer=true",
+			"dfs.encrypt.data.transfer.cipher.suites=AES/CTR/NoPadding",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := r.startHDFS(t, properties...)

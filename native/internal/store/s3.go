@@ -29,6 +29,7 @@ type s3Store struct {
 	http        *http.Client
 	client      *s3.Client
 	checksums   bool
+	ignoresCRC  atomic.Bool
 
 	// sending bounds the bytes of the full parts of all uploads. Only a part that is on its way
 	// holds a share, so a writer that waits for one waits for the network, never for another writer.

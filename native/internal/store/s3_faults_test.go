@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"slices"
 	"testing"
 	"time"
@@ -82,7 +83,19 @@ func TestDamagedUploadIsSentAgain(t *testing.T) {
 	}
 	require.Equal(t, 2, p.count("PUT"))
 	require.Equal(t, 3, p.count("part"))
+
+	// A store's first upload does not know yet which checksum the server honours.
+	p = newProxy(t, store.Config{})
+	p.spoil("part", flipBit)
+	require.NoError(t, write(t.Context(), p, "file", noise(1, multipartSize)))
+	requireContent(t, p.direct, "file", noise(1, multipartSize))
+	p = newProxy(t, store.Config{})
+	p.spoil("PUT", flipBit)
+	require.NoError(t, p.PutNew(t.Context(), "id", noise(1, 100)))
+	requireContent(t, p.direct, "id", noise(1, 100))
 }
+
+func onSeaweedFS() bool { return os.Getenv("LAKEIO_TEST_S3_SERVER") == "SeaweedFS" }
 
 func TestChecksumsCanBeSwitchedOff(t *testing.T) {
 	environment := storetest.Environment()
@@ -110,7 +123,9 @@ func TestLostReplies(t *testing.T) {
 	require.NoError(t, write(t.Context(), p, "file", noise(1, multipartSize)))
 	requireContent(t, p.direct, "file", noise(1, multipartSize))
 	require.Equal(t, 2, p.count("complete"))
-	require.Equal(t, 1, p.count("HEAD"))
+	if !onSeaweedFS() { // which lets an upload be completed twice
+		require.Equal(t, 1, p.count("HEAD"))
+	}
 
 	p.spoil("PUT", loseReply)
 	require.NoError(t, p.PutNew(t.Context(), "id", []byte("same")))

@@ -159,7 +159,8 @@ func (s *s3Store) explain(f failure, attempts int) (errs.Class, string) {
 		cause = fmt.Sprintf("the bucket %q does not exist at %s; create it, or check its name and %s",
 			s.bucket, server, optionEndpoint)
 	case f.code == "InvalidAccessKeyId":
-		cause = fmt.Sprintf("wrong credentials: %s does not know the access key; check %s", server, optionAccessKey)
+		cause = fmt.Sprintf("wrong credentials: %s does not know the access key; check %s, and for a temporary key %s",
+			server, optionAccessKey, optionSessionToken)
 	case f.code == "SignatureDoesNotMatch":
 		cause = "wrong credentials: the secret key does not match the access key; check " + optionSecretKey
 	case f.code == "ExpiredToken", f.code == "InvalidToken", f.code == "InvalidTokenId":

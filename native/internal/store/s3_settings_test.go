@@ -82,6 +82,9 @@ func TestErrorsNameTheCauseAndTheOption(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
+			if name == "bucket" && onSeaweedFS() {
+				t.Skip("SeaweedFS creates the bucket that an administrator writes to")
+			}
 			requireEveryCallFails(t, open(t, c.root, store.Config{Options: with(options, c.changes)}), c.words...)
 		})
 	}

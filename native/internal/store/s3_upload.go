@@ -160,6 +160,7 @@ func (u *s3Upload) sendPart(share int64) {
 			return err
 		}
 		return s.send(u.ctx, u.key, body, func(reader io.Reader, options func(*s3.Options)) error {
+			digest := s.contentMD5(body, false)
 			reply, err := s.client.UploadPart(u.ctx, &s3.UploadPartInput{
 				Bucket:         &s.bucket,
 				Key:            &u.key,
@@ -168,11 +169,13 @@ func (u *s3Upload) sendPart(share int64) {
 				Body:           reader,
 				ContentLength:  &body.size,
 				ChecksumCRC32C: done.ChecksumCRC32C,
+				ContentMD5:     digest,
 			}, options)
-			if err == nil {
-				done.ETag = reply.ETag
+			if err != nil {
+				return err
 			}
-			return err
+			done.ETag = reply.ETag
+			return s.confirm(body, digest, reply.ChecksumCRC32C, reply.ETag)
 		})
 	})
 }
@@ -227,15 +230,21 @@ func (u *s3Upload) abortParts() {
 // put stores an object in one request. With ifNoneMatch "*" it does not replace another's.
 func (s *s3Store) put(ctx context.Context, key, token string, body *part, ifNoneMatch *string) error {
 	return s.send(ctx, key, body, func(reader io.Reader, options func(*s3.Options)) error {
-		_, err := s.client.PutObject(ctx, &s3.PutObjectInput{
+		// A conditional PUT cannot be repeated to mend it, and only AWS is known to check the CRC.
+		digest := s.contentMD5(body, ifNoneMatch != nil && s.settings.pathStyle)
+		reply, err := s.client.PutObject(ctx, &s3.PutObjectInput{
 			Bucket:         &s.bucket,
 			Key:            &key,
 			Body:           reader,
 			ContentLength:  &body.size,
 			ChecksumCRC32C: s.checksum(body),
+			ContentMD5:     digest,
 			Metadata:       map[string]string{tokenKey: token},
 			IfNoneMatch:    ifNoneMatch,
 		}, options)
+		if err == nil {
+			return s.confirm(body, digest, reply.ChecksumCRC32C, reply.ETag)
+		}
 		if inspect(err).status != http.StatusPreconditionFailed {
 			return err
 		}
@@ -263,13 +272,6 @@ func (s *s3Store) send(ctx context.Context, key string, body *part, request func
 			}
 		})
 	})
-}
-
-func (s *s3Store) checksum(body *part) *string {
-	if !s.checksums {
-		return nil
-	}
-	return new(body.checksum())
 }
 
 // isOwn reports whether the object at key was written under token.
