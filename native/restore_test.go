@@ -145,6 +145,7 @@ func TestRestoreSaysWhatIsLostAndKeepsItsFiles(t *testing.T) {
 		require.Equal(t, []string{"1 1"}, f.rowsOf(ScanOptions{Version: AtTag("kept")}))
 		refused(t, failure(f.Changes(ctx, 2, ScanOptions{})), ErrSnapshotExpired)
 		refused(t, failure(f.lake.Commit(ctx, later)), ErrConflict, "not registered")
+		require.NoError(t, f.lake.Abort(ctx, later))
 		refused(t, failure(f.lake.Commit(ctx, aborted)), ErrConflict, "given up")
 		must(f.lake.Commit(ctx, staged))
 		f.has("1 15")

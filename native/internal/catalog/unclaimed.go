@@ -41,3 +41,12 @@ func (c *Catalog) ReleaseUnclaimed(ctx context.Context, table TableID) error {
 		return err
 	}, release)
 }
+
+func (c *Catalog) isUnclaimed(ctx context.Context, table TableID, write WriteID) (found bool, err error) {
+	const query = "SELECT 1 FROM lakeio_changelogs WHERE table_id = $1 AND added_snapshot = 0 AND write_id = $2 LIMIT 1"
+	err = c.read(ctx, func(tx *transaction) error {
+		found, err = tx.one(ctx, query, []any{table, write}, new(int))
+		return err
+	})
+	return found, err
+}

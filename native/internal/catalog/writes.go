@@ -62,7 +62,12 @@ func (c *Catalog) register(ctx context.Context, m mode, table TableID, id WriteI
 // its files. Nothing else permits that, not even a failed commit.
 func (c *Catalog) AbortWrite(ctx context.Context, table TableID, id WriteID) (mayDelete bool, err error) {
 	state, err := c.moveWrite(ctx, c.durably(), table, id, writeGivenUp)
-	return err == nil && state == writeGivenUp, err
+	if err != nil || state != writeGivenUp {
+		return false, err
+	}
+	// It may have been committed in a catalog that was lost.
+	unclaimed, err := c.isUnclaimed(ctx, table, id)
+	return err == nil && !unclaimed, err
 }
 
 // Committed returns the snapshot that published each write, or nil for one that is not committed.
