@@ -93,14 +93,16 @@ start_minio() {
 
 # with_seaweedfs COMMAND... runs the command with LAKEIO_TEST_S3_* set to a second kind of server.
 with_seaweedfs() {
-  local weed folder port part ports=() key=lakeio-test secret=secret-$RANDOM$RANDOM$RANDOM
+  local weed folder port grpc part ports=() key=lakeio-test secret=secret-$RANDOM$RANDOM$RANDOM
   if ! weed=$(find_server weed "seaweedfs=$SEAWEEDFS_VERSION"); then
     skip "everything on SeaweedFS: put weed on the PATH, or install micromamba, mamba or conda"
     return
   fi
   for part in master volume filer s3; do
     port=$(free_port)
-    ports+=("-$part.port=$port" "-$part.port.grpc=$(free_port)")
+    grpc=$(free_port)
+    ports+=("-$part.port=$port" "-$part.port.grpc=$grpc")
+    server_folders+=("/tmp/seaweedfs-$part-grpc-$grpc.sock")
   done
 
   step "Starting SeaweedFS at http://127.0.0.1:$port"
@@ -108,7 +110,7 @@ with_seaweedfs() {
   server_folders+=("$folder")
   AWS_ACCESS_KEY_ID=$key AWS_SECRET_ACCESS_KEY=$secret env -C "$folder" "$weed" server -dir=. \
     -ip=127.0.0.1 -ip.bind=127.0.0.1 "${ports[@]}" -master.telemetry=false \
-    -master.raftHashicorp -master.electionTimeout=1s -master.volumeSizeLimitMB=1024 \
+    -master.electionTimeout=1s -master.volumeSizeLimitMB=1024 \
     -volume.max=32 -volume.minFreeSpace=0 -volume.preStopSeconds=0 \
     -s3 "-s3.iam.config=$ROOT/scripts/seaweedfs-roles.json" -s3.port.iceberg=0 \
     -filer.localSocket=filer.sock -s3.localSocket=s3.sock \

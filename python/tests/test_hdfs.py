@@ -21,7 +21,8 @@ def hadoop_conf(tmp_path: Path) -> Iterator[Path]:
     command += ["io.lakeio.minicluster.Cluster", str(tmp_path)]
     pipe = subprocess.PIPE
     with subprocess.Popen(command, stdin=pipe, stdout=pipe, cwd=tmp_path, text=True) as cluster:
-        assert cluster.stdout and cluster.stdout.readline() == "ok\n"
+        assert cluster.stdout
+        assert cluster.stdout.readline() == "ok\n"
         yield tmp_path
 
 

@@ -113,11 +113,11 @@ func (c *cluster) open(t testing.TB, properties ...string) store.Stager {
 	if len(properties) > 0 {
 		folder := t.TempDir()
 		require.NoError(t, os.Symlink(filepath.Join(c.folder, "core-site.xml"), filepath.Join(folder, "core-site.xml")))
-		site := "<configuration>"
+		site := []byte("<configuration>")
 		for i := 0; i < len(properties); i += 2 {
-			site += fmt.Sprintf("<property><name>%s</name><value>%s</value></property>", properties[i], properties[i+1])
+			site = fmt.Appendf(site, "<property><name>%s</name><value>%s</value></property>", properties[i], properties[i+1])
 		}
-		require.NoError(t, os.WriteFile(filepath.Join(folder, "hdfs-site.xml"), []byte(site+"</configuration>"), 0o600))
+		require.NoError(t, os.WriteFile(filepath.Join(folder, "hdfs-site.xml"), append(site, "</configuration>"...), 0o600))
 		environment["HADOOP_CONF_DIR"] = folder
 	}
 	return open(t, newHDFSRoot(), store.Config{Environment: environment}).(store.Stager)
