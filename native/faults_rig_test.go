@@ -205,7 +205,7 @@ func ownGoroutines() int {
 func (r *rig) holdsNothing(goroutines int) {
 	r.store.ReleaseOrphans()
 	budget := r.lake.resources.Budget
-	for deadline := time.Now().Add(time.Minute); ownGoroutines() > goroutines; time.Sleep(time.Millisecond) {
+	for deadline := time.Now().Add(time.Minute); ownGoroutines() > goroutines; time.Sleep(5 * time.Millisecond) {
 		require.True(r.t, time.Now().Before(deadline), "goroutines are left")
 	}
 	require.Equal(r.t, budget.Limit(), budget.Free(), "off-heap memory is left")

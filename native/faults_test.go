@@ -2,7 +2,7 @@ package lakeio
 
 // Each scene is played once to learn its calls, and then again on new tables for each way to spoil
 // each call. LAKEIO_TEST_SEEDS above 1 plays them all. Otherwise only the main scenes are played,
-// and their calls take the ways in turn, except that a COMMIT gets them all.
+// with a few ways for each call.
 
 import (
 	"context"
@@ -71,8 +71,8 @@ func playScenes(t *testing.T, remote bool, layer faults.Layer) {
 			calls += len(points)
 			for i, point := range points {
 				ways := waysToSpoil(point, remote)
-				if !whole && point.Label != "COMMIT" {
-					ways = ways[i%len(ways):][:1]
+				if !whole {
+					ways = fewOf(ways, point, i)
 				}
 				for _, fault := range ways {
 					if trials++; !t.Run(fault.String(), func(t *testing.T) { p.try(t, fault) }) {
@@ -102,6 +102,16 @@ func waysToSpoil(point faults.Point, remote bool) (ways []faults.Fault) {
 		}
 	}
 	return ways
+}
+
+// fewOf gives the calls their ways in turn, but keeps those that matter most: all at a COMMIT, and
+// a list of rows that breaks off.
+func fewOf(ways []faults.Fault, point faults.Point, turn int) []faults.Fault {
+	chosen := ways[turn%len(ways)]
+	return slices.DeleteFunc(ways, func(f faults.Fault) bool {
+		brokenList := f.Layer == faults.SQL && f.Kind == faults.Short && f.Reach != faults.Crash
+		return f != chosen && point.Label != "COMMIT" && !brokenList
+	})
 }
 
 type performance struct {

@@ -34,7 +34,7 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		refuse(w, step.Reach)
 		return
 	}
-	reply, content, err := p.forward(r, body)
+	reply, err := p.forward(r, body)
 	switch {
 	case err != nil, step.Kind == After && step.Reach == Passing:
 		panic(http.ErrAbortHandler)
@@ -42,16 +42,23 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		refuse(w, step.Reach)
 		return
 	}
-	maps.Copy(w.Header(), reply.Header)
+	maps.Copy(w.Header(), reply.header)
+	content := reply.content
 	if len(content) > 0 {
 		w.Header().Set("Content-Length", strconv.Itoa(len(content)))
 	}
-	w.WriteHeader(reply.StatusCode)
+	w.WriteHeader(reply.status)
 	_, _ = w.Write(content[:step.Share(len(content))]) // the server hangs up after a short body
 }
 
+type answer struct {
+	status  int
+	header  http.Header
+	content []byte
+}
+
 // forward keeps the Host header, which is signed, and lets the server finish whatever the client does.
-func (p *proxy) forward(r *http.Request, body []byte) (*http.Response, []byte, error) {
+func (p *proxy) forward(r *http.Request, body []byte) (answer, error) {
 	out := r.Clone(context.WithoutCancel(r.Context()))
 	out.RequestURI, out.URL.Scheme, out.URL.Host, out.Body = "", p.server.Scheme, p.server.Host, nil
 	if len(body) > 0 {
@@ -59,11 +66,11 @@ func (p *proxy) forward(r *http.Request, body []byte) (*http.Response, []byte, e
 	}
 	reply, err := p.transport.RoundTrip(out)
 	if err != nil {
-		return nil, nil, err
+		return answer{}, err
 	}
 	defer reply.Body.Close()
 	content, err := io.ReadAll(reply.Body)
-	return reply, content, err
+	return answer{reply.StatusCode, reply.Header, content}, err
 }
 
 func refuse(w http.ResponseWriter, reach Reach) {
