@@ -66,7 +66,9 @@ func playScenes(t *testing.T, remote bool, layer faults.Layer) {
 			p := &performance{scene: s, rig: newRig(t, remote, layer)}
 			points := p.rehearse(t)
 			if layer == faults.HTTP {
-				points = slices.DeleteFunc(points, func(p faults.Point) bool { return p.Layer != layer })
+				points = slices.DeleteFunc(points, func(p faults.Point) bool { return p.Layer != faults.HTTP })
+			} else if remote && !whole { // the requests that the store's calls make have a test of their own
+				points = slices.DeleteFunc(points, func(p faults.Point) bool { return p.Layer != faults.SQL })
 			}
 			calls += len(points)
 			for i, point := range points {
