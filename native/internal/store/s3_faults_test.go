@@ -43,7 +43,7 @@ func TestRequestCounts(t *testing.T) {
 func TestEveryCallIsRetried(t *testing.T) {
 	p := newProxy(t, store.Config{})
 	for _, name := range []string{"PUT", "begin", "part", "complete", "GET", "list", "DELETE"} {
-		p.spoil(name, unavailable, drop, refuse(http.StatusInternalServerError, "InternalError"), refuse(499, "ClientDisconnected"))
+		p.spoil(name, unavailable, drop, refuse(http.StatusInternalServerError, "InternalError"), refuse(499, ""))
 	}
 	for _, size := range []int{100, multipartSize} {
 		require.NoError(t, write(t.Context(), p, "d/file", noise(1, size)))

@@ -41,6 +41,9 @@ const (
 	fewAttempts = 3
 )
 
+// statusCancelled is MinIO's answer, often with no code, to the requests that its shutdown cuts short.
+const statusCancelled = 499
+
 // errProgress wraps the failure of an attempt that did part of the work. It is not counted.
 var errProgress = errors.New("interrupted")
 
@@ -124,12 +127,11 @@ func (s *s3Store) isTransient(f failure) bool {
 	}
 	switch f.code {
 	case "RequestTimeout", "SlowDown", "IncompleteBody", "BadDigest", "XAmzContentChecksumMismatch",
-		"ConditionalRequestConflict", "OperationAborted",
-		"ClientDisconnected": // MinIO's answer, with status 499, to the requests that its shutdown cancels
+		"ConditionalRequestConflict", "OperationAborted":
 		return true
 	}
 	switch f.status {
-	case http.StatusRequestTimeout, http.StatusTooManyRequests:
+	case http.StatusRequestTimeout, http.StatusTooManyRequests, statusCancelled:
 		return true
 	case http.StatusNotImplemented, http.StatusInsufficientStorage:
 		return false
