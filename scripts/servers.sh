@@ -108,7 +108,9 @@ with_seaweedfs() {
   step "Starting SeaweedFS at http://127.0.0.1:$port"
   folder=$(mktemp -d)
   server_folders+=("$folder")
-  AWS_ACCESS_KEY_ID=$key AWS_SECRET_ACCESS_KEY=$secret env -C "$folder" "$weed" server -dir=. \
+  # A new master waits 15 s before it makes a second volume, so it is asked for one at a time.
+  AWS_ACCESS_KEY_ID=$key AWS_SECRET_ACCESS_KEY=$secret WEED_MASTER_VOLUME_GROWTH_COPY_1=1 \
+    env -C "$folder" "$weed" server -dir=. \
     -ip=127.0.0.1 -ip.bind=127.0.0.1 "${ports[@]}" -master.telemetry=false \
     -master.electionTimeout=1s -master.volumeSizeLimitMB=1024 \
     -volume.max=32 -volume.minFreeSpace=0 -volume.preStopSeconds=0 \
