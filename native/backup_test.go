@@ -150,6 +150,7 @@ func TestABadBackupRestoresNothing(t *testing.T) {
 	foreign := must(os.ReadFile(newTally(t, connect(t, Config{})).backUp().Location))
 	config := loseCatalog(t, lake)
 
+	withoutTrailer, _, _ := strings.Cut(text, `{"tables"`)
 	flipped := bytes.Clone(sound)
 	flipped[len(flipped)/2] ^= 1
 	for _, c := range []struct {
@@ -162,7 +163,7 @@ func TestABadBackupRestoresNothing(t *testing.T) {
 		{zipped("id,n\n"), ErrCorrupt, "no header"},
 		{flipped, ErrCorrupt, "damaged"},
 		{sound[:len(sound)-1], ErrCorrupt, "damaged"},
-		{zipped(text[:strings.Index(text, `{"tables"`)]), ErrCorrupt, "cut off"},
+		{zipped(withoutTrailer), ErrCorrupt, "cut off"},
 		{zipped(text + text), ErrCorrupt, "after its end"},
 		{zipped(strings.Replace(text, `"t0"`, `"t1"`, 1)), ErrCorrupt, "checksum"},
 		{zipped(strings.Replace(text, `"lakeio_writes"`, `"x; DROP TABLE y"`, 1)), ErrCorrupt, "no catalog has a table"},
@@ -173,6 +174,9 @@ func TestABadBackupRestoresNothing(t *testing.T) {
 		refused(t, failure(RestoreCatalog(ctx, config, RestoreOptions{})), c.class, c.words)
 		require.NoFileExists(t, filepath.Join(config.Warehouse, catalogFile))
 	}
+	require.NoError(t, os.WriteFile(path, sound, 0o600))
+	require.NoError(t, os.WriteFile(filepath.Join(config.Warehouse, catalogFile+"-wal"), nil, 0o600))
+	refused(t, failure(RestoreCatalog(ctx, config, RestoreOptions{})), ErrAlreadyExists, "-wal")
 	require.NoError(t, os.Remove(path))
 	refused(t, failure(RestoreCatalog(ctx, config, RestoreOptions{})), ErrNotFound, "no backup")
 }

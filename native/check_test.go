@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"lakeio/native/internal/catalog"
+	"lakeio/native/internal/catalog/catalogtest"
 	"lakeio/native/internal/columnar"
 	"lakeio/native/internal/datafile"
 	"lakeio/native/internal/store/storetest"
@@ -292,4 +293,13 @@ func TestCheckBesideOtherWork(t *testing.T) {
 			f.checksClean()
 		}
 	})
+}
+
+func TestCheckListsALongHistoryInPages(t *testing.T) {
+	ctx, f := t.Context(), keyed(t, "id int64", nil)
+	history := catalogtest.History{Commits: 5, FilesPerCommit: 700, Template: catalog.File{Buckets: 4}}
+	require.NoError(t, catalogtest.LoadHistory(ctx, f.lake.catalog, f.id(), history))
+	first := must(f.lake.catalog.Inventory(ctx, f.id(), 0, 4))
+	second := must(f.lake.catalog.Inventory(ctx, f.id(), first.Through, 4))
+	require.Equal(t, []int{3, 2100, 4, 700}, []int{int(first.Through), len(first.Files), int(second.Through), len(second.Files)})
 }

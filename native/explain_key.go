@@ -69,7 +69,8 @@ func (t *Table) planExplanation(ctx context.Context, key *Filter, version Versio
 	if err != nil {
 		return nil, err
 	}
-	if key == nil || !slices.Equal(slices.Sorted(slices.Values(b.filter.Columns())), slices.Sorted(slices.Values(schema.Positions(def.Fields, def.Key)))) {
+	keyColumns := slices.Sorted(slices.Values(schema.Positions(def.Fields, def.Key)))
+	if key == nil || !slices.Equal(slices.Sorted(slices.Values(b.filter.Columns())), keyColumns) {
 		return nil, errs.New(errs.InvalidInput, "name the key by a value for each of %s, and no other column", strings.Join(def.Names(def.Key), ", "))
 	}
 	partitions, _ := read.Partitions(t.folder.Budget, def.Table, b.filter)

@@ -23,7 +23,6 @@ import (
 	"lakeio/native/internal/backup"
 	"lakeio/native/internal/catalog"
 	"lakeio/native/internal/datafile"
-	"lakeio/native/internal/definition"
 	"lakeio/native/internal/errs"
 	"lakeio/native/internal/store"
 )
@@ -131,78 +130,6 @@ func restoring(ctx context.Context, config Config, o RestoreOptions, run func(*r
 	return RestoreReport{}, err
 }
 
-// openBackup reads the backup through, before anything is changed, and checks whose it is.
-func (r *restorer) openBackup(ctx context.Context) (err error) {
-	warehouse := ""
-	if r.marker != nil {
-		warehouse = r.marker.Warehouse
-	}
-	if r.source, err = r.lake.backupPlace(ctx, r.From, warehouse); err != nil {
-		return err
-	}
-	r.cleanUps = append(r.cleanUps, r.source.close)
-	if r.source.file == "" {
-		backups, err := r.source.List(ctx)
-		if err != nil {
-			return err
-		}
-		if len(backups) == 0 {
-			return errs.New(errs.NotFound, "there is no backup of this lake's catalog in %s; name the file of one", r.source.Store.Location(r.source.Path))
-		}
-		r.source.file = backups[0].Path
-	}
-	r.known = map[string]string{}
-	r.header, r.trailer, err = backup.Read(ctx, r.source.Store, r.source.file, r.noteTable)
-	if err != nil {
-		return err
-	}
-	r.report.Backup, r.report.Time = r.source.Store.Location(r.source.file), r.header.Time
-	return r.matchWarehouse(ctx)
-}
-
-func (r *restorer) noteTable(table *catalog.Layout, row []any) error {
-	first, _ := row[0].(string)
-	switch {
-	case table.Name == "lakeio_definitions":
-		document, _ := row[2].(string)
-		r.known[first] = definition.WarehouseOf([]byte(document))
-	case table.Name == "lakeio_writes" && catalog.NotesDrops(catalog.TableID(first)):
-		dropped, _ := row[1].(string)
-		r.known[dropped] = ""
-	}
-	return nil
-}
-
-// matchWarehouse refuses another lake's backup, and finds the folders of tables that it does not know.
-func (r *restorer) matchWarehouse(ctx context.Context) error {
-	unknown, ours := map[string]*UnknownTable{}, false
-	err := r.lake.store.List(ctx, "tables", func(e store.Entry) error {
-		id, _, _ := strings.Cut(strings.TrimPrefix(e.Path, "tables/"), "/")
-		if warehouse, known := r.known[id]; known {
-			ours = ours || warehouse == r.header.Warehouse || r.marker != nil && warehouse == r.marker.Warehouse
-			return nil
-		}
-		if unknown[id] == nil {
-			unknown[id] = &UnknownTable{Folder: r.lake.store.Location("tables/" + id)}
-		}
-		unknown[id].Files++
-		unknown[id].Bytes += e.Size
-		return nil
-	})
-	if err != nil {
-		return err
-	}
-	if !ours && (r.marker == nil || r.marker.Warehouse != r.header.Warehouse) {
-		return errs.New(errs.InvalidInput, "%s is a backup of the lake that was at %s, and %s is not that warehouse or a copy of it; check both",
-			r.report.Backup, r.header.WarehouseLocation, r.lake.store.Location(""))
-	}
-	if r.marker == nil {
-		r.marker = &marker{Warehouse: r.header.Warehouse}
-	}
-	r.report.UnknownTables = sortedTables(unknown)
-	return nil
-}
-
 // uriOf spells out the catalog that a local warehouse has by default.
 func (r *restorer) uriOf(configured string) string {
 	if configured == "" {
@@ -241,8 +168,12 @@ func (r *restorer) openTarget(ctx context.Context, uri string) (err error) {
 		return err
 	}
 	r.report.Catalog = r.target.Location()
-	if info, err := os.Stat(r.report.Catalog); filepath.IsAbs(r.report.Catalog) && (err != nil || info.Size() == 0) {
-		return nil //nolint:nilerr // a file that is not there is empty
+	if path := r.report.Catalog; filepath.IsAbs(path) && !onDisk(path) {
+		if onDisk(path+"-wal") || onDisk(path+"-shm") {
+			return errs.New(errs.AlreadyExists,
+				"%s is gone, but its -wal or -shm file is not; stop all that had the catalog open, and move those away too", path)
+		}
+		return nil
 	}
 	loaded, err := r.target.MayLoad(ctx, r.newID())
 	switch {
@@ -253,6 +184,11 @@ func (r *restorer) openTarget(ctx context.Context, uri string) (err error) {
 		return errs.New(errs.AlreadyExists, "the catalog %s was already restored from this backup, and is in use", r.report.Catalog)
 	}
 	return err
+}
+
+func onDisk(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
 }
 
 func (r *restorer) handOver(ctx context.Context) error {
@@ -278,16 +214,17 @@ func (r *restorer) handOver(ctx context.Context) error {
 		return nil
 	}
 	if err := r.lake.replaceMarker(context.WithoutCancel(ctx), marker{Warehouse: r.marker.Warehouse, Catalog: id}); err != nil {
-		return errs.New(errs.Storage, "the catalog %s is loaded, but the warehouse does not know it yet; run this again to finish: %w", r.report.Catalog, err)
+		return errs.New(errs.Storage,
+			"the catalog %s is loaded, but the warehouse does not know it yet; run this again to finish: %w", r.report.Catalog, err)
 	}
 	return nil
 }
 
-func (r *restorer) survey(ctx context.Context, table catalog.Table) (map[string]catalog.Present, error) {
-	if r.known[string(table.ID)] != r.marker.Warehouse {
+func (r *restorer) survey(ctx context.Context, table catalog.TableID) (map[string]catalog.Present, error) {
+	if r.known[string(table)] != r.marker.Warehouse {
 		return nil, nil
 	}
-	folder, present := r.lake.folder(table.ID), map[string]catalog.Present{}
+	folder, present := r.lake.folder(table), map[string]catalog.Present{}
 	return present, folder.Store.List(ctx, folder.Root(), func(e store.Entry) error {
 		path := strings.TrimPrefix(e.Path, folder.Path(""))
 		if write, ours := datafile.WriteOf(path); ours && strings.HasSuffix(path, ".parquet") {

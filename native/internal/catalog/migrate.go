@@ -97,7 +97,8 @@ func (tx *transaction) identify(ctx context.Context) (id string, version int, er
 func (c *Catalog) checkFormat(version, newest int) error {
 	if version > retiredFormat {
 		return errs.New(errs.InvalidInput,
-			"the catalog %s is retired: its lake was moved or restored to another catalog; connect with that one", c.location)
+			"the catalog %s is retired: its lake was moved or restored to another catalog; "+
+				"connect with that one, or if the move was interrupted, run it again", c.location)
 	}
 	if version > newest {
 		return errs.New(errs.InvalidInput,

@@ -26,7 +26,7 @@ type Present struct {
 // Reconciler says how to reconcile.
 type Reconciler struct {
 	// Survey returns a table's files by path, or nil to pass over the table.
-	Survey func(ctx context.Context, table Table) (map[string]Present, error)
+	Survey func(ctx context.Context, table TableID) (map[string]Present, error)
 	// Exact says that the catalog has missed no commit. Then nothing is changed.
 	Exact bool
 }
@@ -68,23 +68,17 @@ func (tx *transaction) reconcileAll(ctx context.Context, r Reconciler) ([]Reconc
 type reconciling struct {
 	*transaction
 	*Reconciled
-	table   *Table
 	present map[string]Present
 }
 
 func (c *reconciling) run(ctx context.Context, id TableID, r Reconciler) (err error) {
-	table, err := c.lockTable(ctx, id)
-	if err != nil {
+	if c.Table, err = c.lockTable(ctx, id); err != nil {
 		return err
 	}
-	if err := c.loadDefinition(ctx, id, &table.Definition); err != nil {
+	if c.Latest, err = c.snapshot(ctx, c.Table, Latest); err != nil {
 		return err
 	}
-	c.table, c.Reconciled.Table = &table, table
-	if c.Latest, err = c.snapshot(ctx, table, Latest); err != nil {
-		return err
-	}
-	if c.present, err = r.Survey(ctx, table); c.present == nil || err != nil {
+	if c.present, err = r.Survey(ctx, id); c.present == nil || err != nil {
 		return err
 	}
 	c.Surveyed = true
@@ -93,7 +87,7 @@ func (c *reconciling) run(ctx context.Context, id TableID, r Reconciler) (err er
 		return err
 	}
 	// This comes first, so that the files of the snapshots that expire here count as known.
-	if err := c.claimNothingNewer(ctx); err != nil || len(c.Missing) > 0 {
+	if err := c.protectNewerFiles(ctx); err != nil || len(c.Missing) > 0 {
 		return err
 	}
 	if err := c.expireBroken(ctx, broken); err != nil {
@@ -109,7 +103,7 @@ func (c *reconciling) has(path string, bytes int64) bool {
 
 // brokenSnapshots returns, in order, those that lack a data file, and sets Missing and Sound.
 func (c *reconciling) brokenSnapshots(ctx context.Context) (broken []SnapshotID, err error) {
-	kept, err := c.snapshotIDs(ctx, selectKept, c.table.ID)
+	kept, err := c.snapshotIDs(ctx, selectKept, c.Table.ID)
 	if err != nil {
 		return nil, err
 	}
@@ -117,7 +111,7 @@ func (c *reconciling) brokenSnapshots(ctx context.Context) (broken []SnapshotID,
 	steps := make([]int, len(kept)+1)
 	var row Stored
 	const query = "SELECT path, file_bytes, added_snapshot, COALESCE(removed_snapshot, $2) FROM lakeio_files WHERE table_id = $1"
-	err = c.each(ctx, query, []any{c.table.ID, int64(math.MaxInt64)}, []any{&row.Path, &row.Bytes, &row.Added, &row.Removed}, func() {
+	err = c.each(ctx, query, []any{c.Table.ID, int64(math.MaxInt64)}, []any{&row.Path, &row.Bytes, &row.Added, &row.Removed}, func() {
 		if c.has(row.Path, row.Bytes) {
 			return
 		}
@@ -125,7 +119,7 @@ func (c *reconciling) brokenSnapshots(ctx context.Context) (broken []SnapshotID,
 		to, _ := slices.BinarySearch(kept, row.Removed)
 		steps[from]++
 		steps[to]--
-		if row.Removed > c.table.LastSnapshot {
+		if row.Removed > c.Table.LastSnapshot {
 			c.Missing = append(c.Missing, row.Path)
 		}
 	})
@@ -141,9 +135,9 @@ func (c *reconciling) brokenSnapshots(ctx context.Context) (broken []SnapshotID,
 	return broken, err
 }
 
-// claimNothingNewer keeps from vacuum the files of every write that the backup does not have as ended.
-func (c *reconciling) claimNothingNewer(ctx context.Context) error {
-	strays, err := c.unreferenced(ctx, c.table.ID, slices.Sorted(maps.Keys(c.present)))
+// protectNewerFiles keeps from vacuum the files of every write that the backup does not have as ended.
+func (c *reconciling) protectNewerFiles(ctx context.Context) error {
+	strays, err := c.unreferenced(ctx, c.Table.ID, slices.Sorted(maps.Keys(c.present)))
 	if err != nil {
 		return err
 	}
@@ -156,25 +150,25 @@ func (c *reconciling) claimNothingNewer(ctx context.Context) error {
 		if file.Write.check() != nil || file.check() != nil {
 			continue
 		}
-		records, err := c.writeStates(ctx, c.table.ID, file.Write)
+		records, err := c.writeStates(ctx, c.Table.ID, file.Write)
 		if err != nil {
 			return err
 		}
 		if state := records[file.Write].state; state != writeCommitted && state != writeGivenUp {
-			c.Reconciled.Unclaimed = append(c.Reconciled.Unclaimed, file)
+			c.Unclaimed = append(c.Unclaimed, file)
 		}
 	}
-	if err := c.addUnclaimed(ctx, c.table.ID, c.Reconciled.Unclaimed); err != nil {
+	if err := c.addUnclaimed(ctx, c.Table.ID, c.Unclaimed); err != nil {
 		return err
 	}
 	// A staged write whose files are gone was committed and compacted later, or aborted.
-	open, err := c.names(ctx, selectOpenWrites, c.table.ID, int64(math.MaxInt64))
+	open, err := c.names(ctx, selectOpenWrites, c.Table.ID, int64(math.MaxInt64))
 	if err != nil {
 		return err
 	}
 	open = slices.DeleteFunc(open, func(id string) bool { return written[WriteID(id)] })
 	c.GivenUp = len(open)
-	return execIn(ctx, c.transaction, giveUpWrites, []any{c.table.ID}, open)
+	return execIn(ctx, c.transaction, giveUpWrites, []any{c.Table.ID}, open)
 }
 
 func (c *reconciling) expireBroken(ctx context.Context, broken []SnapshotID) (err error) {
@@ -182,17 +176,17 @@ func (c *reconciling) expireBroken(ctx context.Context, broken []SnapshotID) (er
 		return nil
 	}
 	c.Expired = broken
-	state := &c.table.expiry
+	state := &c.Table.expiry
 	from := state.from
 	for len(broken) > 0 || state.sweep != (sweep{}) {
 		if state.sweep != (sweep{}) {
-			_, err = c.sweep(ctx, c.table, nil)
+			_, err = c.sweep(ctx, &c.Table, nil)
 		} else {
 			count := 1
 			for count < len(broken) && broken[count] == broken[count-1]+1 {
 				count++
 			}
-			_, err = c.dropSnapshots(ctx, c.table, broken[0], broken[count-1], nil)
+			_, err = c.dropSnapshots(ctx, &c.Table, broken[0], broken[count-1], nil)
 			broken = broken[count:]
 		}
 		if err != nil {
@@ -202,15 +196,15 @@ func (c *reconciling) expireBroken(ctx context.Context, broken []SnapshotID) (er
 	state.from = from // untagged snapshots may be left before those that went
 	const dropTags = `DELETE FROM lakeio_tags WHERE table_id = $1 AND snapshot_id > 0
 		AND snapshot_id NOT IN (SELECT id FROM lakeio_snapshots WHERE table_id = $1) RETURNING name`
-	if c.DroppedTags, err = c.names(ctx, dropTags, c.table.ID); err != nil {
+	if c.DroppedTags, err = c.names(ctx, dropTags, c.Table.ID); err != nil {
 		return err
 	}
 	// They stay, so that they fail when they resume, rather than start anew from somewhere later.
 	const stranded = "SELECT name FROM lakeio_consumers WHERE table_id = $1 AND snapshot_id <= $2"
-	if c.Stranded, err = c.names(ctx, stranded, c.table.ID, state.last); err != nil {
+	if c.Stranded, err = c.names(ctx, stranded, c.Table.ID, state.last); err != nil {
 		return err
 	}
-	return c.saveTable(ctx, c.table)
+	return c.saveTable(ctx, &c.Table)
 }
 
 // forgetBrokenChangelogs leaves it to readers to compute those changes.
@@ -218,17 +212,17 @@ func (c *reconciling) forgetBrokenChangelogs(ctx context.Context) error {
 	var f File
 	broken := map[SnapshotID]bool{}
 	const query = "SELECT path, file_bytes, added_snapshot FROM lakeio_changelogs WHERE table_id = $1 AND added_snapshot > 0"
-	err := c.each(ctx, query, []any{c.table.ID}, []any{&f.Path, &f.Bytes, &f.Added}, func() {
+	err := c.each(ctx, query, []any{c.Table.ID}, []any{&f.Path, &f.Bytes, &f.Added}, func() {
 		if !c.has(f.Path, f.Bytes) {
 			broken[f.Added] = true
 		}
 	})
 	for id := range broken {
 		if err == nil {
-			err = c.exec(ctx, deleteChangelog, c.table.ID, id)
+			err = c.exec(ctx, deleteChangelog, c.Table.ID, id)
 		}
 		if err == nil {
-			err = c.exec(ctx, "UPDATE lakeio_snapshots SET changelog_files = NULL WHERE table_id = $1 AND id = $2", c.table.ID, id)
+			err = c.exec(ctx, "UPDATE lakeio_snapshots SET changelog_files = NULL WHERE table_id = $1 AND id = $2", c.Table.ID, id)
 		}
 	}
 	return err
