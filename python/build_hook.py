@@ -1,4 +1,7 @@
-"""Puts liblakeio.so into the wheel: the one that LAKEIO_LIBRARY names, or a newly compiled one."""
+"""Puts liblakeio.so and the lakeio command into the wheel.
+
+They are the library that LAKEIO_LIBRARY names and the command beside it, or newly compiled ones.
+"""
 
 import os
 import shlex
@@ -18,9 +21,15 @@ class LibraryHook(BuildHookInterface):  # type: ignore[type-arg]
                 "lakeio has no editable install. Run ./build.sh native, then set PYTHONPATH=python "
                 "and LAKEIO_LIBRARY=dist/liblakeio.so."
             )
-        library = _prebuilt_library() or _compile_library(Path(self.root))
+        library = _prebuilt_library() or _compile(Path(self.root))
         platform = sysconfig.get_platform().replace("-", "_").replace(".", "_")
         build_data["force_include"][str(library)] = "lakeio/liblakeio.so"
+        command = library.with_name("lakeio")
+        if command.is_file():
+            # The binary itself is the script, so no interpreter starts before it.
+            build_data["shared_scripts"][str(command)] = "lakeio"
+        else:
+            self.app.display_warning(f"There is no {command}, so the wheel will lack the command.")
         build_data["pure_python"] = False
         # ctypes ties the wheel to a platform, but not to a version of Python.
         build_data["tag"] = f"py3-none-{platform}"
@@ -35,7 +44,8 @@ def _prebuilt_library() -> Path | None:
     return Path(name).resolve()
 
 
-def _compile_library(root: Path) -> Path:
+def _compile(root: Path) -> Path:
+    """Returns the library, which has the command beside it."""
     compiler = shlex.split(os.environ.get("CC") or "cc")[0]
     remedies = {
         "go": "install Go 1.26 or later from https://go.dev/dl",
@@ -51,5 +61,7 @@ def _compile_library(root: Path) -> Path:
         raise SystemExit("\n".join(["Cannot compile lakeio's library.", *missing, alternative]))
 
     library = root / ".build" / "native" / "liblakeio.so"
-    subprocess.run(["bash", root / "scripts" / "compile-library.sh", library], check=True)
+    outputs = {"compile-library.sh": library, "compile-command.sh": library.with_name("lakeio")}
+    for script, output in outputs.items():
+        subprocess.run(["bash", root / "scripts" / script, output], check=True)
     return library

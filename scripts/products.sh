@@ -11,9 +11,11 @@ publish() {
 build_native() {
   [[ ${native_is_built:-} ]] && return
   need go cc
-  step "Building dist/liblakeio.so"
+  step "Building dist/liblakeio.so and dist/lakeio"
   scripts/compile-library.sh "$BUILD/native/liblakeio.so"
+  scripts/compile-command.sh "$BUILD/native/lakeio"
   publish "$BUILD/native/liblakeio.so" liblakeio.so
+  publish "$BUILD/native/lakeio" lakeio
   publish include/lakeio.h lakeio.h
   export LAKEIO_LIBRARY=$DIST/liblakeio.so
   native_is_built=1

@@ -50,9 +50,11 @@ def install_and_run(requirement, folder):
     succeed(*pip, requirement, f"pyarrow=={version('pyarrow')}", cwd=folder, env=env)
     printed = succeed(python, "-c", PROGRAM, cwd=folder, env={"PATH": str(python.parent)})
     assert printed.strip() == "[{'id': 1, 'n': 2}]"
+    scan = ["lakeio", "--warehouse", "lake", "scan", "t", "--format", "csv"]
+    assert succeed(*scan, cwd=folder, env={"PATH": str(python.parent)}) == "id,n\n1,2\n"
 
 
-def test_the_wheel_carries_the_library(tmp_path):
+def test_the_wheel_carries_the_library_and_the_command(tmp_path):
     succeed(*build_wheel(tmp_path), cwd=tmp_path)
     (wheel,) = tmp_path.glob("lakeio-*-py3-none-linux_*.whl")
     with zipfile.ZipFile(wheel) as archive:

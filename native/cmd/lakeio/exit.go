@@ -58,6 +58,9 @@ type interruption syscall.Signal
 
 func (i interruption) Error() string { return syscall.Signal(i).String() }
 
+// Unwrap gives the class ErrCancelled to the work that fails with its context's cause.
+func (interruption) Unwrap() error { return context.Canceled }
+
 func (i interruption) exitCode() int { return 128 + int(i) }
 
 // invalid formats an error in what the user gave.

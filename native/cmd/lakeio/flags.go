@@ -30,10 +30,11 @@ func pairs(flag string, given []string) (map[string]string, error) {
 	parsed := make(map[string]string, len(given))
 	for _, pair := range given {
 		name, value, ok := strings.Cut(pair, "=")
-		if !ok || name == "" {
+		// With a colon in place of "=", a secret that ends in "=" would pass for part of the name.
+		if name = strings.TrimSpace(name); !ok || name == "" || flag == "--option" && strings.ContainsAny(name, ": ") {
 			return nil, invalid("%s takes name=value", flag)
 		}
-		parsed[strings.TrimSpace(name)] = value
+		parsed[name] = value
 	}
 	return parsed, nil
 }

@@ -44,7 +44,7 @@ func (a *app) dropCommand() *cobra.Command {
 		Short: "Drop a table and delete its files",
 		Long:  "Drop a table and delete its files, with all its snapshots and tags. This cannot be undone.",
 		Example: `  lakeio drop shop.orders
-  lakeio drop shop.scratch --if-exists`,
+  lakeio drop shop.orders --if-exists`,
 		Args: arguments("TABLE"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			lake, err := a.connect(cmd.Context())

@@ -2,6 +2,7 @@ package render
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -26,9 +27,18 @@ func csvLine(columns []arrow.Array) cell {
 	for i, column := range columns {
 		cells[i] = orNull(column, "", csvValue(column))
 	}
+	// Readers pass over empty rows. So a row that is all NULL has "" in a column where that cannot
+	// be a value, if there is one.
+	marked := slices.IndexFunc(columns, func(c arrow.Array) bool {
+		return !arrow.IsBaseBinary(c.DataType().ID()) && c.DataType().ID() != arrow.FIXED_SIZE_BINARY
+	})
 	return func(dst []byte, row int) []byte {
+		start := len(dst)
 		for _, value := range cells {
 			dst = append(value(dst, row), ',')
+		}
+		if len(dst)-start == len(cells) && marked >= 0 {
+			dst = slices.Insert(dst, start+marked, '"', '"')
 		}
 		dst[len(dst)-1] = '\n'
 		return dst
