@@ -42,7 +42,7 @@ func (s *shell) setOptions(options map[string]string) {
 func (s *shell) insert(name, rows string) {
 	s.t.Helper()
 	s.commit(name, func(columns *arrow.Schema) arrow.RecordBatch {
-		record, _, err := array.RecordFromJSON(memory.DefaultAllocator, columns, strings.NewReader(rows), array.WithUseNumber())
+		record, _, err := array.RecordFromJSON(memory.DefaultAllocator, columns, strings.NewReader(rows))
 		require.NoError(s.t, err)
 		return record
 	})

@@ -30,7 +30,7 @@ import (
 func record(t testing.TB, columns, rows string) arrow.RecordBatch {
 	fields, err := columntext.Parse(columns)
 	require.NoError(t, err)
-	built, _, err := array.RecordFromJSON(memory.DefaultAllocator, arrow.NewSchema(fields, nil), strings.NewReader(rows), array.WithUseNumber())
+	built, _, err := array.RecordFromJSON(memory.DefaultAllocator, arrow.NewSchema(fields, nil), strings.NewReader(rows))
 	require.NoError(t, err)
 	return built
 }
