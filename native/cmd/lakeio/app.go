@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"maps"
 	"slices"
@@ -120,10 +121,14 @@ func (a *app) open(ctx context.Context, mustExist bool) (*lakeio.Lake, error) {
 	}
 	config.MustExist = mustExist
 	lake, err := lakeio.Connect(ctx, config)
-	if err == nil {
-		a.lakes = append(a.lakes, lake)
+	if err != nil {
+		if len(a.options) > 0 && strings.HasPrefix(err.Error(), "there is no option") {
+			err = fmt.Errorf("%w (--option is for the lake; a table's options go in --table-option)", err)
+		}
+		return nil, err
 	}
-	return lake, err
+	a.lakes = append(a.lakes, lake)
+	return lake, nil
 }
 
 // table connects, and opens a table.

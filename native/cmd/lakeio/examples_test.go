@@ -100,3 +100,14 @@ func TestTheExamplesInTheHelpRun(t *testing.T) {
 	}
 	visit(shop.app().rootCommand())
 }
+
+func TestTheExamplesInTheManualRun(t *testing.T) {
+	manual, err := os.ReadFile("../../../docs/cli.md")
+	require.NoError(t, err)
+	lines := commandLines(string(manual))
+	require.NotEmpty(t, lines)
+	s := inExampleFolder(t, t.TempDir())
+	for _, args := range lines {
+		s.runExample(args)
+	}
+}

@@ -38,6 +38,7 @@ func TestMistakesInTheCommandLine(t *testing.T) {
 	s := newShell(t)
 	for want, args := range map[string][]string{
 		"did you mean scan?":               {"scna", "t"},
+		"go in --table-option":             {"create", "t", "n int", "--option", "bucket=2"},
 		"TABLE is missing":                 {"scan"},
 		"See 'lakeio tags create --help'.": {"tags", "create", "t"},
 		`"u" is one too many`:              {"scan", "t", "u"},
