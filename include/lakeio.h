@@ -127,7 +127,7 @@ void lakeio_free(char *text);
 
 /*
  * Describes the library:
- *   {"version": "0.2.0", "format_version": 1, "handles": 3, "memory_bytes": 1048576}
+ *   {"version": "0.3.0", "format_version": 1, "handles": 3, "memory_bytes": 1048576}
  * "handles" counts open handles, streams and unreleased batches. "memory_bytes" is the off-heap
  * memory in use, including batches that the caller holds.
  */
