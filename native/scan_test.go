@@ -196,3 +196,18 @@ func TestALakeOnS3(t *testing.T) {
 	config.Catalog += "2"
 	refused(t, failure(Connect(t.Context(), config)), ErrInvalidInput, "another catalog")
 }
+
+func TestACancellationKeepsItsClassWhateverItsCause(t *testing.T) {
+	f := keyed(t, "id int32", opts{"bucket": "1"})
+	f.write(row{1}, row{2})
+	f.write(row{2}, row{3})
+	ctx, cancel := context.WithCancelCause(t.Context())
+	defer cancel(nil)
+	ctx = WithProgress(ctx, func(done, _ int64) {
+		if done > 0 {
+			cancel(os.ErrClosed)
+		}
+	})
+	refused(t, failure(f.Compact(ctx, CompactOptions{Full: true})), ErrCancelled)
+	f.has("1", "2", "3")
+}

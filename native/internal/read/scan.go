@@ -1,6 +1,7 @@
 package read
 
 import (
+	"cmp"
 	"context"
 	"io"
 
@@ -59,6 +60,7 @@ func (q *Query) EachSplit(ctx context.Context, splits []Split, work func(ctx con
 	}
 	capacity := q.Budget.Limit() * 3 / 4
 	memory := semaphore.NewWeighted(capacity)
+	caller := ctx
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	err := parallel.Each(len(splits), workers, func(i int) error {
@@ -76,7 +78,8 @@ func (q *Query) EachSplit(ctx context.Context, splits []Split, work func(ctx con
 		return err
 	})
 	if err != nil && ctx.Err() != nil {
-		return context.Cause(ctx)
+		// A cause of the caller's own would have no class.
+		return cmp.Or(caller.Err(), context.Cause(ctx))
 	}
 	return err
 }
