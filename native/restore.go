@@ -7,8 +7,8 @@ package lakeio
 //  2. The new one is loaded and reconciled with the store, in one transaction, under a new id.
 //  3. The marker gets that id. No release will now connect with the old catalog, wherever it is.
 //
-// The new id derives from the rows and the catalog's location, so a restore that was killed between
-// two steps is finished by running it again.
+// The new id derives from the rows, the catalog's location and the id that it replaces. So a restore
+// that was killed between two steps is finished by running it again, and no later one repeats the id.
 
 import (
 	"context"
@@ -149,7 +149,8 @@ func (r *restorer) open(ctx context.Context, uri string, mustExist bool) (*catal
 }
 
 func (r *restorer) newID() string {
-	return uuid.NewSHA1(uuid.Nil, []byte(r.header.Catalog+" "+r.trailer.SHA256+" "+r.report.Catalog)).String()
+	parts := []string{r.header.Catalog, r.trailer.SHA256, r.report.Catalog, r.marker.Catalog}
+	return uuid.NewSHA1(uuid.Nil, []byte(strings.Join(parts, " "))).String()
 }
 
 // openTarget refuses a catalog that is in use. A dry run gets a temporary one.
@@ -175,13 +176,14 @@ func (r *restorer) openTarget(ctx context.Context, uri string) (err error) {
 		}
 		return nil
 	}
-	loaded, err := r.target.MayLoad(ctx, r.newID())
+	found, err := r.target.MayLoad(ctx, r.newID())
 	switch {
 	case errors.Is(err, errs.Corrupt):
 		return errs.New(errs.AlreadyExists, "%s holds a damaged catalog or something else, and a restore never overwrites; "+
 			"move it away, with its -wal and -shm files if it has any, or name another", r.report.Catalog)
-	case loaded && r.marker.Catalog == r.newID():
-		return errs.New(errs.AlreadyExists, "the catalog %s was already restored from this backup, and is in use", r.report.Catalog)
+	case errors.Is(err, errs.AlreadyExists) && !found.Retired && found.ID == r.marker.Catalog:
+		return errs.New(errs.AlreadyExists, "the catalog %s is not empty: it is the warehouse's own, as it is once a restore has finished; "+
+			"to replace it, name a new SQLite file or an empty PostgreSQL database", r.report.Catalog)
 	}
 	return err
 }

@@ -235,6 +235,27 @@ func TestRestoreRespectsACatalogThatStillExists(t *testing.T) {
 	restored.checksClean()
 }
 
+func TestRestoringOneBackupTwiceFencesTheFirstCatalog(t *testing.T) {
+	ctx := t.Context()
+	f := newTally(t, connect(t, Config{}))
+	f.write(row{1, 1})
+	f.backUp()
+	config := loseCatalog(t, f.lake)
+	must(RestoreCatalog(ctx, config, RestoreOptions{}))
+	refused(t, failure(RestoreCatalog(ctx, config, RestoreOptions{})), ErrAlreadyExists, "a restore has finished")
+
+	first, away := f.reopened(config), t.TempDir()
+	for _, name := range []string{catalogFile, catalogFile + "-wal", catalogFile + "-shm"} {
+		require.NoError(t, os.Rename(filepath.Join(config.Warehouse, name), filepath.Join(away, name)))
+	}
+	must(RestoreCatalog(ctx, config, RestoreOptions{Force: true}))
+	second := f.reopened(config)
+	second.write(row{1, 2})
+	_, err := first.Vacuum(ctx, VacuumOptions{})
+	second.has("1 3")
+	refused(t, err, ErrInvalidInput, "another catalog")
+}
+
 func TestRestoreIntoACopyLeavesTheOriginalAlone(t *testing.T) {
 	f := newTally(t, connect(t, Config{Catalog: catalogtest.SQLite(t)}))
 	f.write(row{1, 1})

@@ -179,14 +179,13 @@ func (tx *transaction) execIfAny(ctx context.Context, statement string) error {
 	return tx.exec(ctx, statement)
 }
 
-// MayLoad refuses a catalog that Load would refuse, and reports whether it is loaded already.
-func (c *Catalog) MayLoad(ctx context.Context, id string) (loaded bool, err error) {
+// MayLoad refuses a catalog that Load would refuse, and says which one it is even then.
+func (c *Catalog) MayLoad(ctx context.Context, id string) (found Identity, err error) {
 	err = c.read(ctx, func(tx *transaction) error {
-		found, err := tx.vacancy(ctx, id)
-		loaded = found.ID == id
+		found, err = tx.vacancy(ctx, id)
 		return err
 	})
-	return loaded, err
+	return found, err
 }
 
 func (tx *transaction) vacancy(ctx context.Context, id string) (Identity, error) {
