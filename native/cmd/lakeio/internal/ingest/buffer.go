@@ -118,6 +118,9 @@ func (c *column) add(text []byte, from origin, at place) error {
 	trouble := c.parse(c, text, from)
 	if trouble == unreadable && !c.isBytes {
 		if text = bytes.TrimSpace(text); isAbsent(text) {
+			if len(text) > 0 {
+				c.tally.first[absent].note(at, text)
+			}
 			return c.addMissing(at)
 		}
 		trouble = c.parse(c, text, from)

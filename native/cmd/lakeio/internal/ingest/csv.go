@@ -50,7 +50,9 @@ func (j *job) surveyCSV(ctx context.Context, f *source, in *records.Input) error
 			nested := c.given && c.typ.IsNested()
 			for _, row := range b.Rows {
 				text, quoted := b.Cell(row, i)
-				if !nested {
+				if c.tally.isText {
+					break
+				} else if !nested {
 					c.see(text, cellOrigin(quoted), place{f, row.Line})
 				} else if c.tape.Parse(text) == nil {
 					if err := c.seeValue(&c.tape, 0, place{f, row.Line}); err != nil {

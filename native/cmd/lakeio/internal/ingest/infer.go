@@ -156,6 +156,7 @@ func (c *column) infer() (*schema.Type, string) {
 	case all+t.counts[absent] == 0:
 		return stringType, "no values"
 	case 2*(t.counts[most]+t.counts[nonFinite]) < all || t.counts[most] == 0 || !t.isConvincing(most):
+		c.hintAtNumbers()
 		return stringType, "text"
 	case most == numeric && t.code.found():
 		return c.asText(t.code, "would change as a number")
@@ -166,11 +167,7 @@ func (c *column) infer() (*schema.Type, string) {
 			}
 		}
 	}
-	typ, reason := c.typeFor(most)
-	if typ != stringType && t.first[absent].found() {
-		c.remark("column %q: %s, and words like it, are NULL among its %s", c.path, t.first[absent], plurals[most])
-	}
-	return typ, reason
+	return c.typeFor(most)
 }
 
 // isConvincing reports whether the values are more than words or labels that happen to look so.
@@ -225,6 +222,9 @@ func (c *column) numberType() (*schema.Type, string) {
 	t, r := &c.tally, c.reading()
 	e := t.neutral.with(r.extent)
 	finite := t.counts[nonFinite] == 0
+	if finite && !r.misfit.found() {
+		c.hintAtOtherTypes(e)
+	}
 	switch {
 	case r.misfit.found():
 		return c.asText(r.misfit, "has another decimal mark")

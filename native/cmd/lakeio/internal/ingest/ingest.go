@@ -137,19 +137,6 @@ func (j *job) run(ctx context.Context) error {
 	return j.commit(ctx)
 }
 
-// maxNotes keeps a thousand files with a title each from burying the result.
-const maxNotes = 40
-
-func (j *job) remark(format string, args ...any) {
-	note := fmt.Sprintf(format, args...)
-	if len(j.result.Notes) >= maxNotes {
-		note = "more notes are left out; --dry-run gives the reason for each column's type"
-	}
-	if !slices.Contains(j.result.Notes, note) {
-		j.result.Notes = append(j.result.Notes, note)
-	}
-}
-
 func (j *job) startPass(name string, parquet bool) {
 	if j.count = func(int64) {}; j.Progress != nil {
 		var total int64
@@ -218,11 +205,7 @@ func (j *job) load(ctx context.Context, write func(arrow.RecordBatch) error) err
 			return err
 		}
 	}
-	for _, path := range slices.Sorted(slices.Values(j.SkipColumns)) {
-		if !j.skipped[path] {
-			j.remark("no file has the column %q that --skip-column names", path)
-		}
-	}
+	j.noteOmissions()
 	return ctx.Err()
 }
 

@@ -38,7 +38,7 @@ func TestJSONValues(t *testing.T) {
 	for _, e := range []example{
 		{name: "long integer", text: `{"a":123456789012345678901234567890}`, columns: "a decimal(38, 0)", rows: "123456789012345678901234567890"},
 		{name: "Python's NaN", text: `{"a":NaN}{"a":"Infinity"}{"a":1}`, columns: "a double", rows: "NaN\nInfinity\n1.0"},
-		{name: "strings stay", text: `{"a":"1","b":"true","c":" x ","d":""}`, columns: "a string, b string, c string, d string", rows: `1,true," x ",""`},
+		{name: "strings stay", text: `{"a":"1","b":"true","c":" x ","d":""}`, columns: "a string, b string, c string, d string", rows: `1,true," x ",""`, note: "JSON string"},
 		{name: "mixed", text: `{"a":1.50}` + "\n" + `{"a":"x"}`, columns: "a string", rows: "1.50\nx", note: "line 2"},
 		{name: "nothing known", text: `{"a":null,"b":{},"c":[]}`, columns: "a string, b string, c list<string>", rows: `,{},"[]"`},
 		{name: "as a map", text: `{"a":{"1":2}}`, options: Options{Types: types("a map<int, double>")}, rows: `"{""1"":2.0}"`},

@@ -129,20 +129,20 @@ func (c *column) see(text []byte, from origin, at place) {
 
 func (c *column) classify(text []byte, from origin, at place) category {
 	t := &c.tally
-	// What the last value was is tried first. No text is both a number and a moment.
+	// Numbers go first in a column of them. No text is in two categories.
 	mayConvert := from != jsonString || c.given
 	if t.last == numeric && mayConvert && c.seeNumber(text, from, at) {
 		return numeric
+	}
+	if _, certainty := scalar.Truth(text); certainty >= scalar.IfBoth && mayConvert {
+		t.initials, t.unsure = t.initials|initial(text[0]), t.unsure || certainty == scalar.IfBoth
+		return truthful
 	}
 	if found := c.seeMoment(text, at); found != textual {
 		return found
 	}
 	if t.last != numeric && mayConvert && c.seeNumber(text, from, at) {
 		return numeric
-	}
-	if _, certainty := scalar.Truth(text); certainty >= scalar.IfBoth && mayConvert {
-		t.initials, t.unsure = t.initials|initial(text[0]), t.unsure || certainty == scalar.IfBoth
-		return truthful
 	}
 	if _, ok := scalar.NonFinite(text); ok {
 		return nonFinite

@@ -49,12 +49,13 @@ func (c *cutter) row(text []byte, at int, eof bool, cells []Cell) (_ []Cell, nex
 		for at < len(text) && c.isPadding(text[at]) {
 			at++
 		}
-		var cell Cell
 		if at < len(text) && text[at] == '"' && c.quoting != Unquoted {
+			var cell Cell
 			if cell, at, err = c.quoted(text, at, eof); err != nil {
 				return cells, 0, lines, err
 			}
 			lines += countLines(text[cell.start:cell.end])
+			cells = append(cells, cell)
 		} else {
 			content := at
 			at = c.endOfCell(text, at)
@@ -64,9 +65,9 @@ func (c *cutter) row(text []byte, at int, eof bool, cells []Cell) (_ []Cell, nex
 					end--
 				}
 			}
-			cell = Cell{start: int32(start), end: int32(end)}
+			cells = append(cells, Cell{})
+			cells[len(cells)-1].start, cells[len(cells)-1].end = int32(start), int32(end)
 		}
-		cells = append(cells, cell)
 		switch {
 		case at < len(text) && text[at] == c.delimiter:
 		case at < len(text) && text[at] == '\n':

@@ -1,6 +1,7 @@
 package records
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -28,7 +29,7 @@ func (b *Rows) Cell(row Row, column int) (text []byte, quoted bool) {
 	if column >= int(row.count) {
 		return nil, false
 	}
-	cell := b.cells[int(row.first)+column]
+	cell := &b.cells[int(row.first)+column]
 	return b.text[cell.start:cell.end], cell.Quoted
 }
 
@@ -86,14 +87,14 @@ func (r *CSV) Next(b *Rows) (more bool, err error) {
 		footer = *r.layout.FooterRows
 	}
 	if more = !r.in.eof; more {
-		footer++
+		footer += lastRows
 	}
 	data := max(0, len(b.Rows)-footer)
 	r.held.Reset()
 	r.held.add(b, b.Rows[data:])
 	b.Rows = b.Rows[:data]
-	if !more && data > 0 && r.layout.FooterRows == nil {
-		if err := r.checkLast(b, b.Rows[data-1]); err != nil {
+	if !more && r.layout.FooterRows == nil {
+		if err := r.checkEnd(b); err != nil {
 			return false, err
 		}
 	}
@@ -219,26 +220,42 @@ func (r *CSV) repeatsHeader(b *Rows, row Row) bool {
 	return true
 }
 
-var totalsLabel = regexp.MustCompile(`(?i)^((grand|sub)[ -]?)?(totals?|totale|totaal|sum|summe|somme|suma|gesamt(summe)?|итого|合计|合計|总计) ?:?$`)
+// lastRows is how near the end a row of totals is looked for.
+const lastRows = 5
 
-// checkLast refuses a last row that seems to sum up the others.
-func (r *CSV) checkLast(b *Rows, row Row) error {
-	var label []byte
-	numbers := false
+var totalsLabel = regexp.MustCompile(
+	`(?i)^((grand|sub)[ -]?)?(totals?|totale|totaal|sum|summe|somme|suma|gesamt(summe)?|итого|合计|合計|总计) ?(\(.*\))?:?$`)
+
+// checkEnd refuses a row that seems to sum up the others: the last, but for remarks in one cell.
+func (r *CSV) checkEnd(b *Rows) error {
+	for n := 1; n <= min(lastRows, len(b.Rows)); n++ {
+		row := b.Rows[len(b.Rows)-n]
+		if filled(b.cellsOf(row)) < 2 {
+			continue
+		}
+		if label := totalsIn(b, row); label != nil {
+			return r.in.refuse(row.Line, "the row is labelled %s, like one of totals; use --footer-rows %d to leave it out, or --footer-rows 0 if it is data",
+				Show(label), n)
+		}
+		break
+	}
+	return nil
+}
+
+// totalsIn returns the first text of a row, if that is the label of totals and the row has digits.
+func totalsIn(b *Rows, row Row) (label []byte) {
+	digits := false
 	for i := range int(row.count) {
 		value, _ := b.Cell(row, i)
-		if label == nil && totalsLabel.Match(value) {
+		if label == nil && len(value) > 0 && !isTyped(value) {
 			label = value
-		} else if len(value) > 0 && label == nil && !isTyped(value) {
-			return nil
 		}
-		numbers = numbers || slices.ContainsFunc(value, func(b byte) bool { return b-'0' <= 9 })
+		digits = digits || bytes.ContainsAny(value, "0123456789")
 	}
-	if label == nil || !numbers {
+	if !digits || !totalsLabel.Match(label) {
 		return nil
 	}
-	return r.in.refuse(row.Line, "the last row is labelled %s, like a row of totals; use --footer-rows 1 to leave it out, or --footer-rows 0 if it is data",
-		Show(label))
+	return label
 }
 
 func count(n int, noun string) string {

@@ -152,7 +152,7 @@ func (s *sample) dataIn(at int) string {
 
 // isLikeData reports whether a row above the header could be one of the table's.
 func (s *sample) isLikeData(r sampleRow) bool {
-	return s.known == 0 && len(r.cells) == s.width && r.values > 2
+	return len(r.cells) == s.width && r.values > 2
 }
 
 // headsTypes reports whether a row is all text, and has under one of its cells at least so many

@@ -115,24 +115,22 @@ func (t *Tape) value(at, depth int) (end int, err error) {
 	if index-t.base >= MaxValues {
 		return at, errTooMany
 	}
-	token := Token{start: int32(at), Next: int32(index + 1)}
-	switch first := t.text[at]; first {
+	t.Tokens = append(t.Tokens, Token{})
+	kind, escaped := String, false
+	switch t.text[at] {
 	case '"':
-		token.Kind = String
-		end, token.escaped, err = t.endOfString(at + 1)
-	case '{', '[':
-		if token.Kind = Array; first == '{' {
-			token.Kind = Object
-		}
-		t.Tokens = append(t.Tokens, token)
-		end, err = t.members(at+1, first+2, depth) // in ASCII a closing bracket is two after its opening one
-		t.Tokens[index].end, t.Tokens[index].Next = int32(end), int32(len(t.Tokens))
-		return end, err
+		end, escaped, err = t.endOfString(at + 1)
+	case '{':
+		kind = Object
+		end, err = t.members(at+1, '}', depth)
+	case '[':
+		kind = Array
+		end, err = t.members(at+1, ']', depth)
 	default:
-		token.Kind, end, err = t.atom(at)
+		kind, end, err = t.atom(at)
 	}
-	token.end = int32(end)
-	t.Tokens = append(t.Tokens, token)
+	token := &t.Tokens[index]
+	token.Kind, token.escaped, token.Next, token.start, token.end = kind, escaped, int32(len(t.Tokens)), int32(at), int32(end)
 	return end, err
 }
 

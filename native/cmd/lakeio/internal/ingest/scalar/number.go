@@ -76,7 +76,8 @@ func (n *Number) parsePlain(text []byte, mark byte) bool {
 	if value >= wholePowers[digits] {
 		digits++
 	}
-	*n = Number{columnar.Int128{Lo: value}, digits, exponent, negative, form}
+	// Field by field: a literal is built on the stack and then copied, which stalls on its narrow stores.
+	n.Mantissa.Lo, n.Mantissa.Hi, n.Digits, n.Exponent, n.Negative, n.Form = value, 0, digits, exponent, negative, form
 	return true
 }
 

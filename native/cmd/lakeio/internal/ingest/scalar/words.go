@@ -25,7 +25,7 @@ func (b *wordBuffer) lower(text []byte) []byte {
 func IsMissing(text []byte) bool {
 	var buffer wordBuffer
 	switch string(buffer.lower(text)) {
-	case "na", "n/a", "#n/a", "<na>", "nat", "null", "none", "nil", "-":
+	case "na", "n/a", "#n/a", "<na>", "nat", "null", "none", "nil":
 		return true
 	default:
 		return false
