@@ -2,16 +2,15 @@ package catalog
 
 import (
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"lakeio/native/internal/catalog/internal/testdb"
 	"lakeio/native/internal/errs"
+	"lakeio/native/internal/parallel"
 )
 
 func (l *lake) claim(id TaskID, terms Terms) time.Duration {
@@ -24,18 +23,21 @@ func (l *lake) claim(id TaskID, terms Terms) time.Duration {
 func TestOneInstanceGetsALease(t *testing.T) {
 	onBothLakes(t, func(t *testing.T, l *lake) {
 		var winners atomic.Int32
-		var group sync.WaitGroup
-		for _, owner := range []string{"a", "b", "c", "d"} {
-			c := open(t, l.uri, Options{})
-			group.Go(func() {
-				assert.NoError(t, c.PrepareService(t.Context()))
-				_, wait, err := c.Claim(t.Context(), TaskID{l.table, "compact"}, Terms{Owner: owner, Lease: time.Hour})
-				if assert.NoError(t, err) && wait == 0 {
-					winners.Add(1)
-				}
-			})
+		owners := []string{"a", "b", "c", "d"}
+		catalogs := []*Catalog{l.Catalog}
+		for range owners[1:] {
+			catalogs = append(catalogs, open(t, l.uri, Options{Clock: l.clock}))
 		}
-		group.Wait()
+		require.NoError(t, parallel.Each(len(owners), len(owners), func(i int) error {
+			if err := catalogs[i].PrepareService(t.Context()); err != nil {
+				return err
+			}
+			_, wait, err := catalogs[i].Claim(t.Context(), TaskID{l.table, "compact"}, Terms{Owner: owners[i], Lease: time.Hour})
+			if wait == 0 {
+				winners.Add(1)
+			}
+			return err
+		}))
 		require.EqualValues(t, 1, winners.Load())
 	})
 }

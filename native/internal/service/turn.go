@@ -57,7 +57,7 @@ func (s *Scheduler) take(ctx context.Context, t *task) error {
 	switch {
 	case err == nil:
 	case ctx.Err() != nil:
-		return nil //nolint:nilerr // The instance is stopping, and frees all its leases together.
+		return nil // the instance is stopping, and frees all its leases together
 	case errors.Is(err, errLeaseLost):
 		log.WarnContext(ctx, "gave way", "reason", err)
 		return nil
