@@ -235,6 +235,18 @@ func TestRestoreRespectsACatalogThatStillExists(t *testing.T) {
 	restored.checksClean()
 }
 
+func TestARunningServiceLeavesALostCatalogEmpty(t *testing.T) {
+	ctx := t.Context()
+	f := newTally(t, connect(t, Config{Catalog: catalogtest.Postgres(t)}))
+	f.write(row{1, 1})
+	f.backUp()
+	running := connect(t, f.lake.config)
+	config := loseCatalog(t, f.lake)
+	refused(t, running.catalog.PrepareService(ctx), ErrCorrupt) // as its heartbeat does on missing its tables
+	must(RestoreCatalog(ctx, config, RestoreOptions{}))
+	f.reopened(config).has("1 1")
+}
+
 func TestRestoringOneBackupTwiceFencesTheFirstCatalog(t *testing.T) {
 	ctx := t.Context()
 	f := newTally(t, connect(t, Config{}))

@@ -37,6 +37,10 @@ func (c *Catalog) PrepareService(ctx context.Context) error {
 		if exist, err := tx.hasServiceTables(ctx); exist || err != nil {
 			return err
 		}
+		// If the catalog is lost, its database must stay empty for a restore.
+		if err := tx.ping(ctx); err != nil {
+			return err
+		}
 		return tx.exec(ctx, c.dialect.types.Replace(serviceTables))
 	})
 }
