@@ -66,11 +66,13 @@ func (c *compactChore) Judge(ctx context.Context, head catalog.Head, once bool) 
 			c.seen, c.seenAt = head.LastSnapshot, time.Now()
 		}
 		if wait := c.grace - time.Since(c.seenAt); wait > 0 {
-			return service.Verdict{Again: wait}, nil
+			through, verdict.Again = c.checked, wait // what is due already has had its grace
+		} else {
+			through, verdict.Again, c.seenAt = c.seen, c.grace, time.Time{}
 		}
-		through, verdict.Again = c.seen, c.grace
+	} else {
+		c.seenAt = time.Time{}
 	}
-	c.seenAt = time.Time{}
 	if through > c.checked || len(c.due) > 0 {
 		due, err := c.find(ctx, def, compact.Upkeep, c.checked, through)
 		if err != nil {

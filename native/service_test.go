@@ -232,6 +232,22 @@ func TestServiceLeavesWritersTimeToCompact(t *testing.T) {
 	require.Equal(t, compact.Trigger, must(chore.Judge(t.Context(), head, false)).Need, "though the table is still being written")
 }
 
+// A verdict of no need would clear the record of a failed turn, and with it the pause.
+func TestServiceGivesWritersTheirTimeOnlyOnce(t *testing.T) {
+	lake := connect(t, Config{})
+	f := unkept(t, lake, compact.Trigger, nil)
+	require.NoError(t, f.Alter(t.Context(), SetOptions(opts{"write-only": "false"})))
+	head := must(lake.catalog.Heads(t.Context()))[0]
+	chore := &compactChore{table: f.Table, grace: time.Hour, cache: cacheChore{table: f.Table}}
+	need := func() int { return must(chore.Judge(t.Context(), head, false)).Need }
+	require.Zero(t, need())
+	chore.seenAt = chore.seenAt.Add(-time.Hour)
+	require.Equal(t, compact.Trigger, need())
+	require.Equal(t, compact.Trigger, need(), "the runs are still there")
+	f.compactFully()
+	require.Zero(t, need())
+}
+
 func TestServiceFinishesARescale(t *testing.T) {
 	lake := connect(t, Config{})
 	f := unkept(t, lake, 2, nil)
