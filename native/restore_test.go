@@ -1,6 +1,7 @@
 package lakeio
 
 import (
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -266,6 +267,23 @@ func TestRestoringOneBackupTwiceFencesTheFirstCatalog(t *testing.T) {
 	_, err := first.Vacuum(ctx, VacuumOptions{})
 	second.has("1 3")
 	refused(t, err, ErrInvalidInput, "another catalog")
+}
+
+func TestRestoreTellsTheSchemasOfOneDatabaseApart(t *testing.T) {
+	ctx, old := t.Context(), catalogtest.Postgres(t)
+	f := newTally(t, connect(t, Config{Catalog: old}))
+	f.write(row{1, 1})
+	f.backUp()
+	f.write(row{1, 2})
+	must(catalogSQL(t, f.lake.config).Exec("CREATE SCHEMA other"))
+	other := must(url.Parse(old))
+	other.RawQuery = strings.TrimPrefix(other.RawQuery+"&search_path=other", "&")
+	config := f.lake.config
+	config.Catalog = other.String()
+
+	refused(t, failure(RestoreCatalog(ctx, config, RestoreOptions{})), ErrInvalidInput, "may still be in use")
+	must(MoveCatalog(ctx, f.lake.config, config.Catalog, MoveOptions{}))
+	f.reopened(config).has("1 3")
 }
 
 func TestRestoreIntoACopyLeavesTheOriginalAlone(t *testing.T) {

@@ -33,7 +33,12 @@ func connectPostgres(uri string) (_ driver.Connector, location string, err error
 		config.RuntimeParams["application_name"] = "lakeio"
 	}
 	address := net.JoinHostPort(config.Host, strconv.Itoa(int(config.Port)))
-	return stdlib.GetConnector(*config), "postgresql://" + address + "/" + config.Database, nil
+	location = "postgresql://" + address + "/" + config.Database
+	// A database may hold a catalog in each schema, and a restore must not take one for another.
+	if path := config.RuntimeParams["search_path"]; path != "" {
+		location += "?search_path=" + path
+	}
+	return stdlib.GetConnector(*config), location, nil
 }
 
 // hasStrayAt reports a URI in which part of an unescaped password could pass for the host or the

@@ -30,7 +30,8 @@ func (tx *transaction) identity(ctx context.Context) (Identity, error) {
 	return Identity{ID: id, Format: version % retiredFormat, Retired: version > retiredFormat}, err
 }
 
-// Location names the catalog, with no secret: a path, or postgresql://host:port/database.
+// Location names the catalog, with no secret: a path, or postgresql://host:port/database with its
+// search_path, if the URI has one.
 func (c *Catalog) Location() string { return c.location }
 
 // SetRetired retires the catalog, after the commits under way and before any other, or undoes that.
