@@ -52,7 +52,8 @@ func (j *job) surveyCSV(ctx context.Context, f *source, in *records.Input) error
 				text, quoted := b.Cell(row, i)
 				if c.tally.isText {
 					break
-				} else if !nested {
+				}
+				if !nested {
 					c.see(text, cellOrigin(quoted), place{f, row.Line})
 				} else if c.tape.Parse(text) == nil {
 					if err := c.seeValue(&c.tape, 0, place{f, row.Line}); err != nil {

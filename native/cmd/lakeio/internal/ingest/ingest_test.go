@@ -104,7 +104,9 @@ func TestParquetValuesNeverChange(t *testing.T) {
 	root := parquetschema.MustGroup(parquetschema.NewGroupNode("root", parquet.Repetitions.Required,
 		parquetschema.FieldList{parquetschema.NewInt96Node("at", parquet.Repetitions.Required, -1)}, -1))
 	w := file.NewParquetWriter(out, root)
-	chunk, err := w.AppendRowGroup().NextColumn()
+	group, err := w.AppendRowGroupChecked()
+	require.NoError(t, err)
+	chunk, err := group.NextColumn()
 	require.NoError(t, err)
 	_, err = chunk.(*file.Int96ColumnChunkWriter).WriteBatch([]parquet.Int96{parquet.NewInt96([3]uint32{1001, 0, 2_440_588})}, nil, nil)
 	require.NoError(t, err)

@@ -104,7 +104,7 @@ func (j *job) list(ctx context.Context) error {
 // rereadable copies what can be read only once, such as a pipe, to a file, and returns its path.
 func (j *job) rereadable(ctx context.Context, uri string) (string, error) {
 	if info, err := os.Stat(uri); uri != "-" && (err != nil || info.Mode().IsRegular() || info.IsDir()) {
-		return uri, nil //nolint:nilerr // it is a URI or a pattern, or the listing will say what is wrong
+		return uri, nil // it is a URI or a pattern, or the listing will say what is wrong
 	}
 	file, err := os.CreateTemp(j.Access.Options["spill-dir"], "lakeio-import-*")
 	if err != nil {

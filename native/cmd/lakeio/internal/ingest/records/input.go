@@ -61,7 +61,7 @@ func (in *Input) read(text []byte, n int) ([]byte, error) {
 		}
 		got, err := in.reader.Read(text[len(text):min(end, cap(text))])
 		text = text[:len(text)+got]
-		if in.eof = err == io.EOF; err != nil && !in.eof { //nolint:errorlint // only io.EOF itself is a clean end
+		if in.eof = err == io.EOF; err != nil && !in.eof { // only io.EOF itself is a clean end
 			return nil, ReadError(in.name, err)
 		}
 	}

@@ -52,11 +52,12 @@ func (n *Number) parsePlain(text []byte, mark byte) bool {
 	}
 	value, at := uint64(0), -1
 	for i, b := range text {
-		if b-'0' <= 9 {
+		switch {
+		case b-'0' <= 9:
 			value = value*10 + uint64(b-'0')
-		} else if b == mark && at < 0 {
+		case b == mark && at < 0:
 			at = i
-		} else {
+		default:
 			return false
 		}
 	}
