@@ -2,6 +2,7 @@ package lakeio
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -17,12 +18,30 @@ func (s *Service) duties(id catalog.TableID) []service.Duty {
 		return s.lakeDuties()
 	}
 	t := s.lake.table(id)
-	return []service.Duty{
+	duties := []service.Duty{
 		{Name: "compact", Chore: &compactChore{table: t, grace: s.writersGrace, cache: cacheChore{table: t}}},
 		{Name: "cache", Chore: &cacheChore{table: t}},
 		{Name: "expire", Chore: &expireChore{table: t, every: o.ExpireEvery}},
 		{Name: "vacuum", Chore: vacuumChore(t.Vacuum), Every: o.VacuumEvery},
 	}
+	for i := range duties {
+		duties[i].Chore = tableChore{duties[i].Chore, t}
+	}
+	return duties
+}
+
+// tableChore leaves a table alone if it belongs to another warehouse with the same catalog. To fail
+// at it would make that warehouse's service wait out the pause.
+type tableChore struct {
+	service.Chore
+	table *Table
+}
+
+func (c tableChore) Judge(ctx context.Context, head catalog.Head, once bool) (service.Verdict, error) {
+	if _, err := c.table.definitionAt(ctx, head.Version); errors.Is(err, errElsewhere) {
+		return service.Verdict{Foreign: true}, nil
+	}
+	return c.Chore.Judge(ctx, head, once)
 }
 
 func (s *Service) lakeDuties() []service.Duty {

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"lakeio/native/internal/catalog"
+	"lakeio/native/internal/catalog/catalogtest"
 	"lakeio/native/internal/compact"
 	"lakeio/native/internal/definition"
 	"lakeio/native/internal/parallel"
@@ -280,6 +281,19 @@ func TestServiceBacksUpOnceForAllInstances(t *testing.T) {
 		require.Len(t, must(os.ReadDir(filepath.Join(config.Warehouse, backupFolder))), 1)
 		require.Len(t, must(f.Tags(t.Context())), 1)
 	})
+}
+
+func TestServiceLeavesTheTablesOfOtherWarehouses(t *testing.T) {
+	shared := Config{Catalog: catalogtest.SQLite(t)}
+	own, other := unkept(t, connect(t, shared), compact.Trigger, nil), unkept(t, connect(t, shared), compact.Trigger, nil)
+	servedOnce(t, own.lake)
+	require.Len(t, own.files(), 1)
+	require.Len(t, other.files(), compact.Trigger)
+	require.Empty(t, must(own.lake.Activity(t.Context())).Failing)
+
+	vacuumed := func(turn Turn) bool { return turn.Chore == "vacuum" && turn.Table != "" }
+	require.True(t, slices.ContainsFunc(servedOnce(t, other.lake).turns, vacuumed))
+	require.Len(t, other.files(), 1)
 }
 
 func TestServiceRefusesBadOptions(t *testing.T) {

@@ -90,9 +90,10 @@ func (l *Lake) confirmOwnership(ctx context.Context) error {
 	return err
 }
 
+var errElsewhere = errors.New("the table's files are in another warehouse")
+
 func (l *Lake) errOtherWarehouse() error {
-	return errs.New(errs.InvalidInput,
-		"the table's files are in another warehouse than %s; connect to the one that it was created in", l.store.Location(""))
+	return errs.New(errs.InvalidInput, "%w than %s; connect to the one that it was created in", errElsewhere, l.store.Location(""))
 }
 
 // readMarker returns nil for a new warehouse.

@@ -47,6 +47,8 @@ type Verdict struct {
 	// Rest is the least time until the next judgement. Again, if not 0, asks for one after that long
 	// even if the table stays as it is.
 	Rest, Again time.Duration
+	// Foreign says that the table is for other instances alone. This one then never takes its tasks.
+	Foreign bool
 }
 
 // Turn is the terms on which a chore works.

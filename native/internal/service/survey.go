@@ -137,8 +137,12 @@ func (s *Scheduler) review(ctx context.Context) (needy [lanes][]*task, next time
 			}
 			if at := t.due(now); !at.IsZero() && !at.After(now) {
 				t.judged = known.head
+				if t.unjudged = t.judge(ctx, s.once) != nil; t.verdict.Foreign {
+					known.tasks = nil
+					break
+				}
 				// A task that has failed takes a turn even with nothing to do, which clears its record.
-				if t.unjudged = t.judge(ctx, s.once) != nil; t.unjudged || t.verdict.Need > 0 || t.failures > 0 {
+				if t.unjudged || t.verdict.Need > 0 || t.failures > 0 {
 					t.busy.Store(true)
 					needy[t.verdict.Lane] = append(needy[t.verdict.Lane], t)
 					continue
