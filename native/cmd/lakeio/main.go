@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -41,10 +42,21 @@ func untilSignal() context.Context {
 	go func() {
 		first := interruption((<-requests).(syscall.Signal))
 		cancel(first)
-		<-requests
+		awaitSecond(requests)
 		os.Exit(first.exitCode())
 	}()
 	return ctx
+}
+
+// One request may come as several signals, which are at most this far apart: timeout(1) sends one to
+// the command and then one to its process group.
+const echoTime = 500 * time.Millisecond
+
+// awaitSecond returns at the first signal that is no echo of the one that has just come.
+func awaitSecond(requests <-chan os.Signal) {
+	for first := time.Now(); time.Since(first) < echoTime; {
+		<-requests
+	}
 }
 
 // terminalWidth returns the columns of a terminal, and 0 for anything else.
