@@ -44,7 +44,7 @@ func TestKillsLoseNoCommitAndShowNoneInPart(t *testing.T) {
 // killAtRandom kills writers and services, three to two, and starts another for each. A kill that
 // comes too late to catch its process at work is not counted.
 func (w *world) killAtRandom() {
-	random, kills := seeded(w.t), 20
+	random, kills := seeded(w.t), 10 // in each of the two lakes
 	if long() {
 		kills = 200
 	}

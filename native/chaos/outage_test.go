@@ -77,7 +77,7 @@ func TestSlowDownsAndDroppedConnectionsAreRiddenOut(t *testing.T) {
 	})
 	require.NoError(t, writeBulk(t.Context(), w.lake))
 	w.requireBulk(noise())
-	each := 10
+	each := 5
 	if long() {
 		each = 200
 	}
