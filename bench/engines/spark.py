@@ -13,16 +13,14 @@ from bench.engines.meter import Figures, measure
 from bench.places import CACHE, ROOT
 
 LAKEIO_JAR = ROOT / "dist" / "lakeio-spark.jar"
+JVM_OPTIONS = "-XX:+UseParallelGC"
 
 _CORES = len(os.sched_getaffinity(0))
 _WARM_UP_SCALE = 0.03
-# The heap is touched at the start, as a running executor's has been. Otherwise the first runs of
-# every contender mostly time the kernel's page faults.
-_JVM_OPTIONS = "-XX:+UseParallelGC -Xms6g -Xmn2g -XX:+AlwaysPreTouch"
 _SETTINGS = {
     "spark.master": f"local[{_CORES}]",
     "spark.driver.memory": "10g",
-    "spark.driver.extraJavaOptions": _JVM_OPTIONS,
+    "spark.driver.extraJavaOptions": JVM_OPTIONS,
     "spark.driver.host": "127.0.0.1",
     "spark.driver.bindAddress": "127.0.0.1",
     "spark.ui.enabled": "false",

@@ -34,6 +34,9 @@ _S3A_ARTIFACTS = (
     "org.apache.spark:spark-hadoop-cloud_2.13:4.1.4",
 )
 _ONE_TASK = {
+    # The heap is touched at the start, as a running executor's has been. Otherwise the first reads
+    # of every contender also time the kernel's page faults.
+    "spark.driver.extraJavaOptions": f"{spark.JVM_OPTIONS} -Xms6g -Xmn2g -XX:+AlwaysPreTouch",
     "spark.sql.files.maxPartitionBytes": "1t",
     "spark.sql.files.minPartitionNum": "1",
     # The writers' input is cached, and should cost as little as it can to scan.
