@@ -275,6 +275,8 @@ func TestATableThatExistsRefusesValuesThatWouldChange(t *testing.T) {
 		{name: "unknown column", text: "order_id,dayy\n1,2\n", refusal: refusal("line 1", `"dayy"`, `"day"`, "--evolve-schema")},
 		{name: "missing column", text: "s\nx\n", refusal: refusal("line 1", `"order_id"`)},
 		{name: "title", text: "s,t,u\nmore\ns,order_id\nx,1\n", rows: "1,,,,,,,,x"},
+		{name: "sorted with its header", text: "1,x\n2,y\norder_id,s\n", refusal: refusal("line 1", "line 3", "--header-line")},
+		{name: "one column, sorted", text: "1\n2\norder_id\n", refusal: refusal("line 1", "line 3", "--header-line")},
 		{name: "missing words", text: "order_id,f,s\n1,NA,None\n", rows: "1,,,,,,,,None", note: `column "f": "NA"`},
 		{name: "rounding", text: "order_id,f\n1,16777217\n", options: Options{Types: types("f float")}, rows: "1,16777216.0,,,,,,,"},
 		{name: "another type", text: "order_id\n1\n", options: Options{Types: types("f double")}, refusal: refusal("lakeio alter")},

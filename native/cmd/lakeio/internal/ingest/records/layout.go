@@ -132,7 +132,8 @@ func (l *Layout) findHeader(in *Input, s *sample, known Known) (int, error) {
 	}
 	if at > 0 {
 		titles := !slices.ContainsFunc(s.rows[:at], func(r sampleRow) bool { return r.values > 1 && r.raw[0] != '#' })
-		if s.known == 0 && !header.afterBlank && (!titles || !s.headsTypes(at, 1)) || slices.ContainsFunc(s.rows[:at], s.isLikeData) {
+		data := slices.ContainsFunc(s.rows[:at], s.isLikeData) || s.followsData(at)
+		if data || s.known == 0 && !header.afterBlank && (!titles || !s.headsTypes(at, 1)) {
 			return 0, in.refuse(s.rows[0].line, "the header may be %s here, or %s on line %d; choose with --header-line",
 				Show(s.rows[0].raw), Show(header.raw), header.line)
 		}

@@ -155,6 +155,18 @@ func (s *sample) isLikeData(r sampleRow) bool {
 	return len(r.cells) == s.width && r.values > 2
 }
 
+// followsData reports whether a row of the header's own shape is above it, with no empty row
+// between, as in a file that was sorted. Only a comment, or a title in one of several cells, may be.
+func (s *sample) followsData(at int) bool {
+	width := len(s.rows[at].cells)
+	for ; at > 0 && !s.rows[at].afterBlank; at-- {
+		if r := s.rows[at-1]; len(r.cells) == width && r.values >= min(2, width) && r.raw[0] != '#' {
+			return true
+		}
+	}
+	return false
+}
+
 // headsTypes reports whether a row is all text, and has under one of its cells at least so many
 // numbers or dates, and no text.
 func (s *sample) headsTypes(at, least int) bool {
