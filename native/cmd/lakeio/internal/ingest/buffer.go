@@ -127,6 +127,8 @@ func (c *column) add(text []byte, from origin, at place) error {
 	}
 	if trouble == none && at.file.doubtsPoint() {
 		trouble = c.checkPoint(text)
+	} else if trouble == none && c.mark == ',' && from != jsonAtom {
+		trouble = c.checkThousands(text, at.file)
 	}
 	if trouble != none {
 		return c.explain(trouble, text, at)

@@ -97,6 +97,7 @@ func TestAmbiguousFilesAreRefusedWithTheLineAndTheFlag(t *testing.T) {
 		{name: "century", text: "a,d\n1,1/31/24\n", refusal: refusal("line 2", "--first-year")},
 		{name: "1,234", text: "a,n\nx,\"1,234\"\n", refusal: refusal("line 2", `"1,234"`, "--decimal-mark")},
 		{name: "1.234 among semicolons", text: "a;n\nx;12\ny;1.234\n", refusal: refusal("line 3", `"1.234"`, "--decimal-mark")},
+		{name: "52.520 beside a list", text: "lat\ttags\n52.520\t1,2\n48.137\t3\n", refusal: refusal("line 2", `"52.520"`, "--decimal-mark")},
 		{name: "both marks", text: "a;b\n1.5;2,5\n", refusal: refusal(`"2,5"`, `"1.5"`, "--decimal-mark")},
 		{name: "list or number", text: "a,ids\nx,\"1,2\"\n", refusal: refusal("line 2", "--decimal-mark ,", "--type ids=string")},
 		{name: "some offsets", text: "a,at\n1,2024-01-01T00:00:00Z\n2,2024-01-01 00:00\n", refusal: refusal("line 3", "--time-zone")},

@@ -217,3 +217,11 @@ func TestRowsGoIntoATableThatIsCreatedMeanwhile(t *testing.T) {
 	require.NoError(t, err)
 	require.Len(t, tables, 1)
 }
+
+func TestADecimalCommaDoesNotReachIntoAFileOfCommas(t *testing.T) {
+	folder := t.TempDir()
+	writeFile(t, folder, "a.csv", "id,weight\n1,1.250\n")
+	writeFile(t, folder, "b.csv", "id;weight\n2;1,5\n")
+	_, err := Run(t.Context(), nil, Options{Files: []string{folder}, Table: "t", DryRun: true})
+	require.ErrorContains(t, err, `a.csv, line 2, column "weight": "1.250"`)
+}

@@ -112,6 +112,18 @@ func (c *column) checkPoint(text []byte) problem {
 	return none
 }
 
+// checkThousands is for a file without semicolons, where the comma is the mark. It reads 52.520 as
+// 52520 only if the column itself shows that mark: 1,2 in another may be a list. Where commas divide
+// the cells, the mark has come from another file, which says nothing of this one.
+func (c *column) checkThousands(text []byte, f *source) problem {
+	shown := c.DecimalMark != "" || c.tally.marked[1].proof.found() && f.layout != nil && f.layout.Separator() != ','
+	var n scalar.Number
+	if !shown && c.isNumeric() && bytes.IndexByte(text, '.') > 0 && n.Parse(text, '.') {
+		return needsMark
+	}
+	return none
+}
+
 func (c *column) isNumeric() bool {
 	return c.typ.IsSigned() || c.typ.IsFloat() || c.typ.Kind == schema.Decimal
 }
