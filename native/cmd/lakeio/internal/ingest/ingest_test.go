@@ -225,3 +225,10 @@ func TestADecimalCommaDoesNotReachIntoAFileOfCommas(t *testing.T) {
 	_, err := Run(t.Context(), nil, Options{Files: []string{folder}, Table: "t", DryRun: true})
 	require.ErrorContains(t, err, `a.csv, line 2, column "weight": "1.250"`)
 }
+
+func TestKeysThatDifferInALastZeroStayApart(t *testing.T) {
+	example{
+		name: "sections", text: "id,price\n1.1,2.50\n1.10,3.10\n", options: Options{Spec: lakeio.TableSpec{PrimaryKey: []string{"id"}}},
+		columns: "id string, price double", rows: "1.1,2.5\n1.10,3.1", note: `"1.10"`,
+	}.check(t, nil, "t", "f.csv")
+}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"math"
+	"slices"
 
 	"lakeio/native/cmd/lakeio/internal/ingest/records"
 	"lakeio/native/cmd/lakeio/internal/ingest/scalar"
@@ -178,6 +179,10 @@ func (c *column) seeNumber(text []byte, from origin, at place) bool {
 	if form&scalar.Code != 0 && !c.given {
 		t.code.note(at, text)
 		return false
+	}
+	// As numbers, the keys 1.1 and 1.10 would be one, and a row would be lost.
+	if form&scalar.Marked != 0 && text[len(text)-1] == '0' && slices.Contains(c.Spec.PrimaryKey, c.name) {
+		t.code.note(at, text)
 	}
 	if form&(scalar.Accounting|scalar.Marked) == scalar.Accounting {
 		t.accounting++
