@@ -17,8 +17,14 @@ func (j *job) openCSV(f *source, in *records.Input) (*records.CSV, error) {
 		if err != nil {
 			return nil, err
 		}
-		if f.columns, err = j.root.match(layout.Names, place{f, layout.Line()}); err != nil {
+		header, earlier := place{f, layout.Line()}, j.root.members
+		if f.columns, err = j.root.match(layout.Names, header); err != nil {
 			return nil, err
+		}
+		shared := slices.ContainsFunc(f.columns, func(c *column) bool { return slices.Contains(earlier, c) })
+		if len(earlier) > 0 && !shared && j.changes == nil {
+			return nil, invalid("%s: the header shares no column, such as %q, with the table or the other files; "+
+				"name only files that belong together, or check --header-line", header, earlier[0].name)
 		}
 		f.layout = layout
 		for _, note := range layout.Notes {

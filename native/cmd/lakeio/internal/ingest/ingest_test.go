@@ -232,3 +232,11 @@ func TestKeysThatDifferInALastZeroStayApart(t *testing.T) {
 		columns: "id string, price double", rows: "1.1,2.5\n1.10,3.1", note: `"1.10"`,
 	}.check(t, nil, "t", "f.csv")
 }
+
+func TestAStrayFileInAFolderIsRefused(t *testing.T) {
+	folder := t.TempDir()
+	writeFile(t, folder, "a.csv", "id\n1\n")
+	writeFile(t, folder, "notes.txt", "hello\nworld\n")
+	_, err := Run(t.Context(), nil, Options{Files: []string{folder}, Table: "t", DryRun: true})
+	require.ErrorContains(t, err, "notes.txt, line 1: the header shares no column")
+}
