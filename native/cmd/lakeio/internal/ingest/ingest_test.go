@@ -240,3 +240,10 @@ func TestAStrayFileInAFolderIsRefused(t *testing.T) {
 	_, err := Run(t.Context(), nil, Options{Files: []string{folder}, Table: "t", DryRun: true})
 	require.ErrorContains(t, err, "notes.txt, line 1: the header shares no column")
 }
+
+func TestAFileThatTwoArgumentsNameIsRefused(t *testing.T) {
+	folder := t.TempDir()
+	path := writeFile(t, folder, "a.csv", "id\n1\n")
+	_, err := Run(t.Context(), nil, Options{Files: []string{folder, path}, Table: "t", DryRun: true})
+	require.ErrorContains(t, err, "a.csv is named twice")
+}

@@ -87,8 +87,13 @@ func (j *job) list(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	taken := map[string]bool{}
 	for i, entries := range found {
 		for _, entry := range entries {
+			if taken[entry.URI] {
+				return invalid("%s is named twice; name it once", entry.URI)
+			}
+			taken[entry.URI] = true
 			f := &source{Entry: entry, name: entry.URI, format: j.format}
 			if j.Files[i] == "-" {
 				f.name = "standard input"
