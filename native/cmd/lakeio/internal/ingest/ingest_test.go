@@ -247,3 +247,9 @@ func TestAFileThatTwoArgumentsNameIsRefused(t *testing.T) {
 	_, err := Run(t.Context(), nil, Options{Files: []string{folder, path}, Table: "t", DryRun: true})
 	require.ErrorContains(t, err, "a.csv is named twice")
 }
+
+func TestAPipeIsCopiedToASpillDirThatIsNew(t *testing.T) {
+	access := lakeio.Access{Options: map[string]string{"spill-dir": t.TempDir() + "/new"}}
+	o := Options{Files: []string{"-"}, Stdin: strings.NewReader("id\n1\n"), Table: "t", DryRun: true, Access: access}
+	require.EqualValues(t, 1, mustRun(t, nil, o).Rows)
+}

@@ -111,7 +111,9 @@ func (j *job) rereadable(ctx context.Context, uri string) (string, error) {
 	if info, err := os.Stat(uri); uri != "-" && (err != nil || info.Mode().IsRegular() || info.IsDir()) {
 		return uri, nil // it is a URI or a pattern, or the listing will say what is wrong
 	}
-	file, err := os.CreateTemp(j.Access.Options["spill-dir"], "lakeio-import-*")
+	folder := cmp.Or(j.Access.Options["spill-dir"], os.TempDir())
+	_ = os.MkdirAll(folder, 0o750) // if it fails, so does the next call
+	file, err := os.CreateTemp(folder, "lakeio-import-*")
 	if err != nil {
 		return "", errs.New(errs.Storage, "cannot keep a copy of the input: %w; set spill-dir to a folder with room", err)
 	}
