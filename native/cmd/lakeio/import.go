@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	lakeio "lakeio/native"
@@ -132,7 +131,7 @@ func (a *app) importFiles(ctx context.Context, o ingest.Options) (err error) {
 	for _, note := range result.Notes {
 		a.warn("%s", note)
 	}
-	what := fmt.Sprintf("%s from %s into %s", english.Plural(int(result.Rows), "row", ""), english.Plural(result.Files, "file", ""), o.Table)
+	what := fmt.Sprintf("%s from %s into %s", counted(result.Rows, "row"), counted(result.Files, "file"), o.Table)
 	if result.Created {
 		what += ", a new table"
 	}
