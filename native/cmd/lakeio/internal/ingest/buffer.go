@@ -133,6 +133,9 @@ func (c *column) add(text []byte, from origin, at place) error {
 	if trouble != none {
 		return c.explain(trouble, text, at)
 	}
+	if !c.isBytes && looksShortened(text) && c.isNumeric() {
+		c.tally.shortened.note(at, text)
+	}
 	c.valid = append(c.valid, 1)
 	return nil
 }

@@ -87,9 +87,15 @@ func (j *job) loadCSV(ctx context.Context, f *source, in *records.Input) error {
 	}
 	for _, c := range j.root.members {
 		_, inFile := cells[c]
-		if _, inFolder := folders[c]; c.required && !inFile && !inFolder {
+		if _, inFolder := folders[c]; inFile || inFolder {
+			continue
+		}
+		if c.required {
 			return invalid("%s: the header lacks column %q, which cannot be NULL; add it, or check --header-line and --delimiter",
 				place{f, f.layout.Line()}, c.name)
+		}
+		if j.existing != nil && len(j.existing.PrimaryKey) > 0 {
+			j.remark("a file lacks column %q, so its rows are merged with NULL there", c.name)
 		}
 	}
 	err = eachBlock(ctx, &j.rows, reader.Next, func(b *records.Rows) error {

@@ -253,3 +253,15 @@ func TestAPipeIsCopiedToASpillDirThatIsNew(t *testing.T) {
 	o := Options{Files: []string{"-"}, Stdin: strings.NewReader("id\n1\n"), Table: "t", DryRun: true, Access: access}
 	require.EqualValues(t, 1, mustRun(t, nil, o).Rows)
 }
+
+func TestNotesTellOfAShortenedIDAndOfAColumnThatAnUpsertLacks(t *testing.T) {
+	lake := newLake(t)
+	first := writeFile(t, t.TempDir(), "a.csv", "id,name\n1234567890123456789,x\n")
+	mustRun(t, lake, Options{Files: []string{first}, Table: "t", Spec: lakeio.TableSpec{PrimaryKey: []string{"id"}}})
+	for _, e := range []example{
+		{name: "shortened", text: "id,name\n1.23457E+18,x\n", rows: "1234570000000000000,x", note: `"1.23457E+18"`},
+		{name: "lacking", text: "id\n1\n", rows: "1,", note: `lacks column "name"`},
+	} {
+		e.check(t, lake, "t", "f.csv")
+	}
+}

@@ -26,12 +26,22 @@ func (j *job) noteOmissions() {
 		if word := c.tally.first[absent]; word.found() && !c.isBytes {
 			j.remark("column %q: %s, and words like it, are NULL", c.path, word)
 		}
+		if number := c.tally.shortened; number.found() {
+			j.remark("column %q: %s is how a spreadsheet shortens a long number; if it was an id, format the column as text and save again",
+				c.path, number)
+		}
 	})
 	for _, path := range j.SkipColumns {
 		if !j.skipped[path] {
 			j.remark("no file has the column %q that --skip-column names", path)
 		}
 	}
+}
+
+// looksShortened matches 1.23457E+18, the form that spreadsheets give to numbers of 12 digits or more.
+func looksShortened(text []byte) bool {
+	n := len(text)
+	return n > 6 && n <= 11 && text[n-4] == 'E' && text[n-3] == '+' && string(text[n-2:]) >= "11"
 }
 
 // The first two match a value as it is shown, in quotes.

@@ -54,6 +54,7 @@ type tally struct {
 	marked     [2]reading // of the others, with a point and with a comma as the mark
 	accounting int64
 	code       sighting // counts as text
+	shortened  sighting // is exact here, but a spreadsheet may have cut its digits
 
 	orders             [2]sighting // dates that are only day first, and only month first
 	hasTime, hasOffset bool
