@@ -30,6 +30,16 @@ func TestTemporaryNameStartsWithTheFinalOne(t *testing.T) {
 	require.Regexp(t, `^t/data\.parquet\..+\.tmp$`, paths[0])
 }
 
+func TestAPrivateFileStaysPrivateWhenItIsReplaced(t *testing.T) {
+	s := open(t, t.TempDir(), store.Config{})
+	require.NoError(t, os.WriteFile(s.Location("report"), nil, 0o600))
+	require.NoError(t, write(t.Context(), s, "report", []byte("new")))
+	info, err := os.Stat(s.Location("report"))
+	require.NoError(t, err)
+	require.EqualValues(t, 3, info.Size())
+	require.EqualValues(t, 0o600, info.Mode().Perm())
+}
+
 func TestOnlyRegularFilesAreReadOrReplaced(t *testing.T) {
 	s := open(t, t.TempDir(), store.Config{})
 	require.NoError(t, os.Mkdir(s.Location("folder"), 0o700))

@@ -54,14 +54,18 @@ func (s *local) createAs(ctx context.Context, path string, temporary func(target
 	if err != nil {
 		return nil, err
 	}
-	if info, err := os.Stat(target); err == nil && !info.Mode().IsRegular() {
-		return nil, notRegular(target) // the rename would replace even /dev/null
+	mode := fs.FileMode(0o666)
+	if info, err := os.Stat(target); err == nil {
+		if !info.Mode().IsRegular() {
+			return nil, notRegular(target) // the rename would replace even /dev/null
+		}
+		mode = info.Mode().Perm() // a private file stays private
 	}
 	top := s.highestToSync(filepath.Dir(target))
 	if err := os.MkdirAll(filepath.Dir(target), 0o777); err != nil {
 		return nil, diskError("create", target, err)
 	}
-	file, err := os.OpenFile(temporary(target), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	file, err := os.OpenFile(temporary(target), os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	if err != nil {
 		return nil, diskError("create", target, err)
 	}
