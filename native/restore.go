@@ -156,6 +156,7 @@ func (r *restorer) newID() string {
 // openTarget refuses a catalog that is in use. A dry run gets a temporary one.
 func (r *restorer) openTarget(ctx context.Context, uri string) (err error) {
 	if r.DryRun {
+		_ = os.MkdirAll(r.lake.resources.SpillDir, 0o750) // if it fails, so does the next call
 		folder, err := os.MkdirTemp(r.lake.resources.SpillDir, "lakeio-restore-")
 		if err != nil {
 			return errs.New(errs.Storage, "a dry run needs room in spill-dir: %w", err)
