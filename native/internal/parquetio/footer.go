@@ -48,6 +48,7 @@ type storedStats struct {
 }
 
 func parseFooter(src []byte) (*footer, error) {
+	encrypted := false
 	c := &cursor{src: src}
 	f := new(footer)
 	for field := range c.fields(rootTag) {
@@ -75,8 +76,12 @@ func parseFooter(src []byte) (*footer, error) {
 				f.typeOrdered = append(f.typeOrdered, ordered)
 			}
 		case 8:
-			c.fail(errEncrypted)
+			encrypted = true
 		}
+	}
+	// Damage can look like that field too, but not after a schema.
+	if encrypted && c.err == nil && len(f.elements) > 0 {
+		c.fail(errEncrypted)
 	}
 	return f, c.err
 }
