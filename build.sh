@@ -16,9 +16,9 @@ Usage: ./build.sh [COMMAND]
 
   (none)                        build everything into dist/
   native | jars | wheel         build one product
-  test [SUITE|all]              run the tests; "all" adds seeds, fuzzing, Kerberos, Flink 1.20
-                                and Spark 3.5; a SUITE is go, seaweedfs, kerberos, c, python,
-                                java, flink, spark or interop
+  test [SUITE|all]              run the tests; "all" adds seeds, fuzzing, SeaweedFS, Kerberos,
+                                Flink 1.20 and Spark 3.5; a SUITE is go, seaweedfs, kerberos, c,
+                                python, java, flink, spark or interop
   test flink | test spark       run the Java tests of the core and one connector
   lint [go|c|python|java|shell] check layout, types and likely bugs
   format [go|c|python|java|shell]

@@ -9,7 +9,7 @@ test_go() {
   step "Go tests"
   (($#)) || set -- ./...
   # With the race detector, the model test can outlast the ten minutes that Go gives a package.
-  go test -race "-timeout=$((15 * ${LAKEIO_TEST_SEEDS:-1}))m" "$@"
+  go test -race "-timeout=$((25 * ${LAKEIO_TEST_SEEDS:-1}))m" "$@"
 }
 
 test_seaweedfs() {
@@ -133,7 +133,7 @@ test_old_flink() {
 run_tests() {
   local suite suites
   case ${1:-} in
-    "") suites=(go seaweedfs c python java interop) ;;
+    "") suites=(go c python java interop) ;;
     all)
       suites=(go seaweedfs kerberos c python java interop old_flink old_spark fuzz)
       export LAKEIO_TEST_SEEDS=${LAKEIO_TEST_SEEDS:-20}
