@@ -25,6 +25,9 @@ type Column struct {
 	// first need not be 0.
 	Offsets []int32
 
+	// Stride, if not 0, is the length of every string or binary, as with most keys. It may be 0 even so.
+	Stride int
+
 	// Data holds the bytes of strings and binaries, or Len values of Type.Width() bytes, little
 	// endian. A Bool is 0 or 1, and a Decimal is a 128-bit two's complement integer.
 	Data []byte

@@ -11,7 +11,7 @@ var ErrTooLarge = errs.New(errs.InvalidInput, "a column holds over 2 GiB in one 
 
 // Concat copies one or more columns of a type, end to end, into the arena.
 func Concat(arena *offheap.Arena, parts ...*Column) (*Column, error) {
-	out := &Column{Type: parts[0].Type}
+	out := &Column{Type: parts[0].Type, Stride: commonStride(parts)}
 	for _, p := range parts {
 		out.Len += p.Len
 	}

@@ -151,70 +151,10 @@ func pickValues[T any](out []T, tables [][]T, picks []Pick) {
 	}
 }
 
-// gatherBytes makes two passes, for the offsets and then for the bytes. Neither has a load that
-// depends on another miss, so after a sort the processor keeps many misses in flight.
-func gatherBytes(arena *offheap.Arena, out *Column, sources []*Column, picks []Pick) error {
-	out.Offsets = offheap.Make[int32](arena, len(picks)+1)
-	scratch, slack := arena.Sibling(), haveSlack(sources)
-	defer scratch.Release()
-	if slack {
-		if done, err := gatherWithKernels(arena, scratch, out, sources, picks); done {
-			return err
-		}
-	}
-	starts := offheap.Make[int32](scratch, len(picks))
-	total, longest := locate(out.Offsets, starts, sources, picks)
-	if total > maxOffset {
-		return ErrTooLarge
-	}
-	out.Data = arena.Bytes(total)
-	if slack {
-		moveValues(out, starts, longest, sources, picks)
-	} else {
-		copyValues(out, starts, sources, picks)
-	}
-	return nil
-}
-
-// locate fills in the output's offsets and where each picked value starts in its source.
-func locate(offsets, starts []int32, sources []*Column, picks []Pick) (total int, longest int32) {
-	tables := make([][]int32, len(sources))
-	for i, s := range sources {
-		tables[i] = s.Offsets
-	}
-	offsets[0] = 0
-	ends := offsets[1:][:len(picks)]
-	starts = starts[:len(picks)]
-	for i, p := range picks {
-		table := tables[p.Source]
-		end := table[int(p.Row)+1]
-		start := table[p.Row]
-		total += int(end - start)
-		longest = max(longest, end-start)
-		starts[i], ends[i] = start, int32(total)
-	}
-	return total, longest
-}
-
-func haveSlack(sources []*Column) bool {
-	for _, s := range sources {
-		if cap(s.Data)-int(s.Offsets[s.Len]) < offheap.Slack {
-			return false
-		}
-	}
-	return true
-}
-
-// copyValues is the plain twin of moveValues.
-func copyValues(out *Column, starts []int32, sources []*Column, picks []Pick) {
-	for i, p := range picks {
-		copy(out.Data[out.Offsets[i]:out.Offsets[i+1]], sources[p.Source].Data[starts[i]:])
-	}
-}
-
 // gatherRanges fills in the offsets of a list or a map, and returns the picks of its children.
 func gatherRanges(scratch *offheap.Arena, out *Column, sources []*Column, picks []Pick) ([]Pick, error) {
 	starts := offheap.Make[int32](scratch, len(picks))
+	out.Offsets[0] = 0
 	total, _ := locate(out.Offsets, starts, sources, picks)
 	if total > maxOffset {
 		return nil, ErrTooLarge

@@ -1,10 +1,8 @@
 package columnar
 
 import (
-	"runtime"
 	"unsafe"
 
-	"lakeio/native/internal/offheap"
 	"lakeio/native/internal/simd"
 )
 
@@ -15,41 +13,40 @@ type bytesSource struct {
 	rows    int
 }
 
-// gatherWithKernels is gatherBytes in assembly, for sources that have offheap.Slack. It
-// reports false if that cannot run.
-func gatherWithKernels(arena, scratch *offheap.Arena, out *Column, sources []*Column, picks []Pick) (bool, error) {
+// shortAverage is the average length up to which values of over 32 bytes are taken to be rare.
+const shortAverage = 22
+
+// gatherLeading gathers values to data, after the one that ends at offsets[0], until one does not
+// fit or a pick is out of range. It returns how many it did. data and the sources have offheap.Slack.
+func gatherLeading(data []byte, offsets []int32, sources []*Column, picks []Pick) int {
 	if !simd.Enabled || len(picks) == 0 {
-		return false, nil
+		return 0
 	}
 	table := make([]bytesSource, len(sources))
 	for i, s := range sources {
 		table[i] = bytesSource{unsafe.SliceData(s.Offsets), unsafe.SliceData(s.Data), len(s.Offsets) - 1}
 	}
-	defer runtime.KeepAlive(table)
-	addresses := offheap.Make[uintptr](scratch, len(picks)+movesAhead)
-	clear(addresses[len(picks):])
-	total, lengths := locateAVX2(out.Offsets, addresses, table, picks)
-	switch {
-	case total < 0:
-		panic("columnar: a pick is out of range")
-	case total > maxOffset:
-		return true, ErrTooLarge
-	}
-	out.Data = arena.Bytes(total)
-	moveAVX2(out.Data, out.Offsets, addresses[:len(picks)], lengths)
-	return true, nil
+	short := len(data)-int(offsets[0]) <= shortAverage*len(picks)
+	return len(picks) - gatherAVX2(data, offsets[:len(picks)+1], table, picks, short)
 }
 
-// movesAhead is how many values ahead of the one that it moves moveAVX2 prefetches.
-const movesAhead = 24
+// gatherEvenLeading is gatherLeading for sources of one stride, and data with room for all the picks.
+func gatherEvenLeading(data []byte, sources []*Column, picks []Pick) int {
+	if !simd.Enabled || len(picks) == 0 {
+		return 0
+	}
+	table := make([]bytesSource, len(sources))
+	for i, s := range sources {
+		table[i] = bytesSource{data: unsafe.SliceData(s.Data[s.Offsets[0]:]), rows: s.Len}
+	}
+	stride := sources[0].Stride
+	return len(picks) - gatherEvenAVX2(data[:len(picks)*stride], stride, table, picks)
+}
 
-// locateAVX2 fills in the output's offsets and the address of each picked value. lengths has every
-// bit that one of their lengths has. total is -1 if a pick is out of range.
+// The kernels read and write up to 32 bytes past a value.
 //
 //go:noescape
-func locateAVX2(offsets []int32, addresses []uintptr, sources []bytesSource, picks []Pick) (total, lengths int)
+func gatherAVX2(out []byte, offsets []int32, sources []bytesSource, picks []Pick, short bool) (left int)
 
-// moveAVX2 reads and writes up to 32 bytes past a value.
-//
 //go:noescape
-func moveAVX2(out []byte, offsets []int32, addresses []uintptr, lengths int)
+func gatherEvenAVX2(out []byte, stride int, sources []bytesSource, picks []Pick) (left int)

@@ -2,104 +2,179 @@
 #include "textflag.h"
 
 // A merge takes rows from hundreds of sources in turn, each from front to back, which is more
-// streams than a processor follows by itself. So both kernels prefetch.
+// streams than a processor follows by itself. So the kernels prefetch.
 
-// func locateAVX2(offsets []int32, addresses []uintptr, sources []bytesSource, picks []Pick) (total, lengths int)
-TEXT ·locateAVX2(SB), NOSPLIT, $0-112
-	MOVQ offsets_base+0(FP), DI
-	MOVQ addresses_base+24(FP), R8
+// PICK puts the place of pick CX's source in AX and its row in BX, if both are in range.
+#define PICK \
+	MOVL Pick_Source(SI)(CX*8), AX      \
+	MOVL Pick_Row(SI)(CX*8), BX         \
+	CMPQ AX, R10                        \
+	JAE  done                           \
+	LEAQ (AX)(AX*2), AX                 \
+	CMPQ BX, bytesSource_rows(R9)(AX*8) \
+	JAE  done
+
+// FIND puts the address of the picked value in BX, and its length in DX.
+#define FIND(ahead) \
+	PICK                                         \
+	MOVQ       bytesSource_offsets(R9)(AX*8), DX \
+	LEAQ       (DX)(BX*4), DX                    \
+	PREFETCHT0 64(DX)                            \
+	MOVL       (DX), BX                          \
+	MOVL       4(DX), DX                         \
+	SUBL       BX, DX                            \
+	ADDQ       bytesSource_data(R9)(AX*8), BX    \
+	PREFETCHT0 ahead(BX)
+
+// func gatherAVX2(out []byte, offsets []int32, sources []bytesSource, picks []Pick, short bool) (left int)
+TEXT ·gatherAVX2(SB), NOSPLIT, $0-112
+	MOVQ out_base+0(FP), DI
+	MOVQ out_len+8(FP), R11
+	MOVQ offsets_base+24(FP), R8
 	MOVQ sources_base+48(FP), R9
 	MOVQ sources_len+56(FP), R10
 	MOVQ picks_base+72(FP), SI
-	MOVQ picks_len+80(FP), R11
-	XORL CX, CX
-	XORL R12, R12
-	XORL R13, R13
-	MOVL CX, (DI)
+	MOVQ picks_len+80(FP), CX
+	MOVL (R8), R12
+	LEAQ 4(R8)(CX*4), R8
+	LEAQ (SI)(CX*8), SI
+	NEGQ CX
+	CMPB short+96(FP), $0
+	JEQ  any
 
 	PCALIGN $32
 
-pick:
-	MOVL       Pick_Source(SI)(CX*8), AX
-	MOVL       Pick_Row(SI)(CX*8), BX
-	CMPQ       AX, R10
-	JAE        outside
-	LEAQ       (AX)(AX*2), AX
-	CMPQ       BX, bytesSource_rows(R9)(AX*8)
-	JAE        outside
-	MOVQ       bytesSource_offsets(R9)(AX*8), DX
-	PREFETCHT0 64(DX)(BX*4)
-	MOVL       (DX)(BX*4), R14
-	MOVL       4(DX)(BX*4), DX
-	SUBL       R14, DX
-	ADDQ       bytesSource_data(R9)(AX*8), R14
-	MOVQ       R14, (R8)(CX*8)
-	ADDQ       DX, R12
-	ORL        DX, R13
-	INCQ       CX
-	MOVL       R12, (DI)(CX*4)
-	CMPQ       CX, R11
-	JB         pick
-
-	MOVQ R12, total+96(FP)
-	MOVQ R13, lengths+104(FP)
-	RET
-
-outside:
-	MOVQ $-1, total+96(FP)
-	MOVQ $0, lengths+104(FP)
-	RET
-
-// FIND puts the address of value CX in AX, and its offset in BX.
-#define FIND \
-	MOVQ       (8*const_movesAhead)(SI)(CX*8), DX \
-	PREFETCHT0 (DX)                               \
-	PREFETCHT0 63(DX)                             \
-	MOVQ       (SI)(CX*8), AX                     \
-	MOVL       (R8)(CX*4), BX                     \
-	INCQ       CX
-
-// func moveAVX2(out []byte, offsets []int32, addresses []uintptr, lengths int)
-TEXT ·moveAVX2(SB), NOSPLIT, $0-80
-	MOVQ out_base+0(FP), DI
-	MOVQ offsets_base+24(FP), R8
-	MOVQ addresses_base+48(FP), SI
-	MOVQ addresses_len+56(FP), R11
-	XORL CX, CX
-	XORL R13, R13
-	CMPQ lengths+72(FP), $32
-	JA   any
-
-	PCALIGN $32
-
+	// The first 32 bytes of a value that does not fit land in the slack.
 short:
-	FIND
-	VMOVDQU (AX), Y0
-	VMOVDQU Y0, (DI)(BX*1)
-	CMPQ    CX, R11
-	JB      short
-	VZEROUPPER
-	RET
+	FIND(96)
+	VMOVDQU (BX), Y0
+	VMOVDQU Y0, (DI)(R12*1)
+	ADDQ    DX, R12
+	CMPQ    R12, R11
+	JA      done
+	CMPL    DX, $32
+	JA      long
+
+next:
+	MOVL R12, (R8)(CX*4)
+	INCQ CX
+	JNZ  short
+	JMP  done
+
+long:
+	LEAQ (DI)(R12*1), AX
+	SUBQ DX, AX
+	SUBQ $32, DX
+
+longRest:
+	VMOVDQU (BX)(DX*1), Y0
+	VMOVDQU Y0, (AX)(DX*1)
+	SUBQ    $32, DX
+	JGT     longRest
+	JMP     next
 
 	PCALIGN $32
 
 	// The first 32 bytes and the last 32, which are the same ones in a short value, need no branch.
 any:
-	FIND
-	ADDQ    DI, BX
-	MOVL    (R8)(CX*4), DX
-	SUBL    -4(R8)(CX*4), DX
+	FIND(160)
+	LEAQ    (DI)(R12*1), R13
+	ADDQ    DX, R12
+	CMPQ    R12, R11
+	JA      done
+	XORL    AX, AX
 	SUBQ    $32, DX
-	CMOVQLT R13, DX
+	CMOVQLT AX, DX
+	VMOVDQU (BX), Y0
+	VMOVDQU Y0, (R13)
 
 rest:
-	VMOVDQU (AX)(DX*1), Y0
-	VMOVDQU Y0, (BX)(DX*1)
+	VMOVDQU (BX)(DX*1), Y0
+	VMOVDQU Y0, (R13)(DX*1)
 	SUBQ    $32, DX
 	JGT     rest
-	VMOVDQU (AX), Y0
-	VMOVDQU Y0, (BX)
-	CMPQ    CX, R11
-	JB      any
+	MOVL    R12, (R8)(CX*4)
+	INCQ    CX
+	JNZ     any
+
+done:
+	NEGQ CX
+	MOVQ CX, left+104(FP)
+	VZEROUPPER
+	RET
+
+#define STEP(ahead) \
+	PICK                                      \
+	IMULQ      R11, BX                        \
+	ADDQ       bytesSource_data(R9)(AX*8), BX \
+	PREFETCHT0 ahead(BX)
+
+#define NEXT(loop) \
+	ADDQ R11, DI \
+	INCQ CX      \
+	JNZ  loop    \
+	JMP  done
+
+// func gatherEvenAVX2(out []byte, stride int, sources []bytesSource, picks []Pick) (left int)
+TEXT ·gatherEvenAVX2(SB), NOSPLIT, $0-88
+	MOVQ out_base+0(FP), DI
+	MOVQ stride+24(FP), R11
+	MOVQ sources_base+32(FP), R9
+	MOVQ sources_len+40(FP), R10
+	MOVQ picks_base+56(FP), SI
+	MOVQ picks_len+64(FP), CX
+	LEAQ (SI)(CX*8), SI
+	NEGQ CX
+	CMPQ R11, $48
+	JA   any
+	CMPQ R11, $32
+	JA   upTo48
+	CMPQ R11, $16
+	JA   upTo32
+
+	PCALIGN $32
+
+upTo16:
+	STEP(64)
+	VMOVDQU (BX), X0
+	VMOVDQU X0, (DI)
+	NEXT(upTo16)
+
+	PCALIGN $32
+
+upTo32:
+	STEP(96)
+	VMOVDQU (BX), Y0
+	VMOVDQU Y0, (DI)
+	NEXT(upTo32)
+
+	PCALIGN $32
+
+upTo48:
+	STEP(128)
+	VMOVDQU (BX), Y0
+	VMOVDQU 32(BX), X1
+	VMOVDQU Y0, (DI)
+	VMOVDQU X1, 32(DI)
+	NEXT(upTo48)
+
+	PCALIGN $32
+
+any:
+	STEP(192)
+	PREFETCHT0 256(BX)
+	XORL       DX, DX
+
+rest:
+	VMOVDQU (BX)(DX*1), Y0
+	VMOVDQU Y0, (DI)(DX*1)
+	ADDQ    $32, DX
+	CMPQ    DX, R11
+	JB      rest
+	NEXT(any)
+
+done:
+	NEGQ CX
+	MOVQ CX, left+80(FP)
 	VZEROUPPER
 	RET

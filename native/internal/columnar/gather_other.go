@@ -2,8 +2,6 @@
 
 package columnar
 
-import "lakeio/native/internal/offheap"
+func gatherLeading([]byte, []int32, []*Column, []Pick) int { return 0 }
 
-func gatherWithKernels(_, _ *offheap.Arena, _ *Column, _ []*Column, _ []Pick) (bool, error) {
-	return false, nil
-}
+func gatherEvenLeading([]byte, []*Column, []Pick) int { return 0 }

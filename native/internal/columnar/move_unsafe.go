@@ -4,13 +4,13 @@ import "unsafe"
 
 // moveValues copies strings in fixed-size moves that run past each value's end, where the next
 // value overwrites the excess. The output and every source must have offheap.Slack.
-func moveValues(out *Column, starts []int32, longest int32, sources []*Column, picks []Pick) {
+func moveValues(data []byte, offsets, starts []int32, longest int32, sources []*Column, picks []Pick) {
 	bases := make([]unsafe.Pointer, len(sources))
 	for i, s := range sources {
 		bases[i] = unsafe.Pointer(unsafe.SliceData(s.Data))
 	}
-	base := unsafe.Pointer(unsafe.SliceData(out.Data))
-	offsets, starts := out.Offsets[:len(picks)], starts[:len(picks)]
+	base := unsafe.Pointer(unsafe.SliceData(data))
+	offsets, starts = offsets[:len(picks)+1], starts[:len(picks)]
 	switch {
 	case longest <= 16:
 		for i, p := range picks {
@@ -25,7 +25,7 @@ func moveValues(out *Column, starts []int32, longest int32, sources []*Column, p
 	default:
 		for i, p := range picks {
 			to, from := unsafe.Add(base, offsets[i]), unsafe.Add(bases[p.Source], starts[i])
-			if n := out.Offsets[i+1] - offsets[i]; n > 48 {
+			if n := offsets[i+1] - offsets[i]; n > 48 {
 				copy(unsafe.Slice((*byte)(to), n), unsafe.Slice((*byte)(from), n))
 				continue
 			}

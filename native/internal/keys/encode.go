@@ -42,15 +42,14 @@ func encodeLongs(arena *offheap.Arena, columns []*columnar.Column) (*columnar.Co
 		return nil, columnar.ErrTooLarge
 	}
 	offsets, data := offheap.Make[int32](arena, rows+1), arena.Bytes(rows*width)
-	for row := range offsets {
-		offsets[row] = int32(row * width)
-	}
+	offsets[0] = 0
+	columnar.Steps(offsets, width)
 	for i, c := range columns {
 		for row, v := range columnar.Integers(arena, c)[:rows] {
 			binary.BigEndian.PutUint64(data[row*width+8*i:], uint64(v)^signBit)
 		}
 	}
-	return &columnar.Column{Type: binaryType, Len: rows, Offsets: offsets, Data: data}, nil
+	return &columnar.Column{Type: binaryType, Len: rows, Offsets: offsets, Stride: width, Data: data}, nil
 }
 
 // EncodePrefix returns how Encode starts for a key that has more columns after these.

@@ -64,6 +64,15 @@ func (s *Sorter) Merge(entries, scratch []Entry, stretches []Stretch) {
 
 func loadStretch(entries []Entry, keys *columnar.Column, stretch Stretch, depth int) {
 	start, data := int(keys.Offsets[stretch.From]), keys.Data
+	if stride := keys.Stride; stride > 0 {
+		left := min(stride-depth, wordBytes+1)
+		mask, at, pick := wordMasks[left], start+depth, columnar.Pick{Source: stretch.Source, Row: stretch.From}
+		for i := range entries {
+			entries[i] = Entry{binary.BigEndian.Uint64(data[at:at+8:at+8])&mask | uint64(left), pick}
+			at, pick.Row = at+stride, pick.Row+1
+		}
+		return
+	}
 	for i, end := range keys.Offsets[stretch.From+1:][:len(entries)] {
 		entries[i] = Entry{wordOf(data, start+depth, int(end)), columnar.Pick{Source: stretch.Source, Row: stretch.From + uint32(i)}}
 		start = int(end)
@@ -126,7 +135,6 @@ var wordMasks = func() (masks [16]uint64) {
 // breakTies finishes entries that are in order of their words, and marks where keys change. Repeated
 // keys come at random, so it lists them without a branch, and then compares them in a loop of their own.
 func (s *Sorter) breakTies(entries, scratch []Entry, depth int) {
-	const unsorted = 2
 	ties, n := offheap.Cast[uint32](scratch)[:len(entries)], 0
 	previous := ^entries[0].Word
 	for i := range entries {
@@ -135,12 +143,7 @@ func (s *Sorter) breakTies(entries, scratch []Entry, depth int) {
 		entries[i].Word, ties[n], previous = differs, uint32(i), word
 		n += int(word / (wordBytes + 1) & 1 &^ differs) // only a full word may hide a difference
 	}
-	settled := true
-	for _, i := range ties[:n] {
-		if string(s.key(entries[i-1])) != string(s.key(entries[i])) {
-			entries[i].Word, settled = unsorted, false
-		}
-	}
+	settled := n == 0 || s.compareTies(entries, ties[:n], depth+wordBytes)
 	for i := 0; !settled && i < len(entries); i++ {
 		if entries[i].Word != unsorted {
 			continue
@@ -154,6 +157,21 @@ func (s *Sorter) breakTies(entries, scratch []Entry, depth int) {
 		}
 		s.sortFrom(entries[start:i+1], scratch, depth+wordBytes)
 	}
+}
+
+// unsorted is the Word of an entry whose key differs from the one before, although their words did not.
+const unsorted = 2
+
+// compareTiesPortable marks each listed entry whose key is not that of the entry before, and reports
+// whether there was none. The two agree on their first depth bytes.
+func (s *Sorter) compareTiesPortable(entries []Entry, ties []uint32, depth int) (settled bool) {
+	settled = true
+	for _, i := range ties {
+		if string(s.key(entries[i-1])[depth:]) != string(s.key(entries[i])[depth:]) {
+			entries[i].Word, settled = unsorted, false
+		}
+	}
+	return settled
 }
 
 // sortWords is a stable MSD radix sort of from, which is as long as other. The result is in other

@@ -72,13 +72,13 @@ type fold struct {
 	*Spec
 	sources
 	picks  []columnar.Pick
-	starts []int32 // of each key in picks
+	starts []int32         // of each key in picks
+	last   []columnar.Pick // of each key, and during run of each group
 
 	// The rest is valid during run.
 	groups     []group
 	pickKinds  []Kind // of each pick; empty if all are Row
 	groupKinds []Kind // of each result
-	last       []columnar.Pick
 	scratch    *offheap.Arena
 }
 
@@ -87,26 +87,34 @@ func (f *fold) add(entries []keys.Entry) {
 	base, n := len(f.picks), len(f.starts)
 	f.picks = slices.Grow(f.picks, len(entries))[:base+len(entries)]
 	starts := slices.Grow(f.starts, len(entries)+1)[:n+len(entries)+1]
-	picks := f.picks[base:]
+	last, picks := slices.Grow(f.last, len(entries)+1)[:len(starts)], f.picks[base:][:len(entries)]
+	n-- // the key that the entry belongs to
 	for i, e := range entries {
-		picks[i], starts[n] = e.Pick, int32(base+i)
+		starts[n+1] = int32(base + i)
 		n += int(e.Word)
+		picks[i], last[n] = e.Pick, e.Pick
 	}
-	f.starts = starts[:n]
+	f.starts, f.last = starts[:n+1], last[:n+1]
 }
 
 // run folds what was added. It returns nil if no row is left.
 func (f *fold) run(from sources) (*columnar.Batch, error) {
 	f.sources, f.scratch = from, f.Budget.NewArena()
 	defer f.scratch.Release()
-	defer func() { f.picks, f.starts = f.picks[:0], f.starts[:0] }()
+	defer func() { f.picks, f.starts, f.last = f.picks[:0], f.starts[:0], f.last[:0] }()
+	if f.kinds == nil && f.Rules.Engine == Deduplicate && len(f.Rules.Sequence) == 0 {
+		return columnar.GatherBatch(f.Budget, f.Pool, f.columns[:f.Outputs], f.last)
+	}
 	f.findGroups()
 	if len(f.Rules.Sequence) > 0 {
 		if err := f.keepLatest(); err != nil {
 			return nil, err
 		}
 	}
-	for len(f.groups) > 0 {
+	for whole := f.kinds == nil && len(f.Rules.Sequence) == 0; len(f.groups) > 0; whole = false {
+		if !whole {
+			f.findLast()
+		}
 		out, inexact, err := f.build()
 		if len(inexact) == 0 {
 			return out, err
@@ -190,12 +198,15 @@ func (f *fold) kindOf(pick int32) Kind {
 	return f.pickKinds[pick]
 }
 
-// build folds every output column. If some groups have no exact result, it lists them instead.
-func (f *fold) build() (*columnar.Batch, []int, error) {
+func (f *fold) findLast() {
 	f.last = slices.Grow(f.last[:0], len(f.groups))[:len(f.groups)]
 	for i, g := range f.groups {
 		f.last[i] = f.picks[g.end-1]
 	}
+}
+
+// build folds every output column. If some groups have no exact result, it lists them instead.
+func (f *fold) build() (*columnar.Batch, []int, error) {
 	folders := f.columnFolders()
 	var (
 		mu      sync.Mutex

@@ -104,6 +104,14 @@ func (a *Arena) Hold(other *Arena) {
 	a.held = append(a.held, other)
 }
 
+// Take moves the allocations of a sibling, which nothing else is using, to a.
+func (a *Arena) Take(sibling *Arena) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.blocks, a.size = append(a.blocks, sibling.blocks...), a.size+sibling.size
+	sibling.blocks, sibling.size = nil, 0
+}
+
 // Detach takes the arena, and those it holds, off the budget. What the host keeps is the host's.
 // It returns the bytes that it took off.
 func (a *Arena) Detach() int64 {

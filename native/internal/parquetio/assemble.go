@@ -101,6 +101,7 @@ func (e *entries) placeValues(arena *offheap.Arena, leaf *node, c *columnar.Colu
 			spreadOffsets(offheap.Cast[int32](v.offsets.bytes), c.Valid, v.count)
 		}
 		c.Data, c.Offsets = v.data.keepIn(arena), offheap.Cast[int32](v.offsets.keepIn(arena))
+		c.Stride = columnar.StrideOf(c.Offsets)
 		return nil
 	}
 	dense := v.data.bytes

@@ -73,6 +73,7 @@ type valueDecoder struct {
 	bit               int           // PLAIN booleans
 	runs              hybridDecoder // dictionary indexes and RLE booleans
 	lengths, prefixes deltaDecoder  // lengths also holds DELTA_BINARY_PACKED integers
+	even              bool          // every length is lengths.last
 	previous          []byte        // DELTA_BYTE_ARRAY
 }
 
@@ -126,7 +127,9 @@ func (d *valueDecoder) cutLengths(into *deltaDecoder, count int) (err error) {
 	if into.left > count {
 		return errBadDeltas
 	}
-	d.src, err = into.rest()
+	if d.src, d.even = into.skipRepeats(); !d.even {
+		d.src, err = into.rest()
+	}
 	return err
 }
 

@@ -1,6 +1,7 @@
 package parquetio
 
 import (
+	"bytes"
 	"encoding/binary"
 	"math"
 )
@@ -64,6 +65,27 @@ func (d *deltaDecoder) nextRun() error {
 	}
 	d.packed, d.src = d.src[:size], d.src[size:]
 	return nil
+}
+
+// appendRepeated encodes n copies of an integer, as blocks that are all zeros. The library gives the
+// last block bits for the step to its padding.
+func appendRepeated(dst []byte, value, n int) []byte {
+	const block, miniblocks = 128, 4
+	for _, number := range [...]int{block, miniblocks, n} {
+		dst = binary.AppendUvarint(dst, uint64(number))
+	}
+	return append(binary.AppendVarint(dst, int64(value)), make([]byte, (n-1+block-1)/block*(1+miniblocks))...)
+}
+
+// skipRepeats returns the bytes after the integers of a decoder that has not been read from, if its
+// blocks are all zeros. Then every integer is d.last.
+func (d deltaDecoder) skipRepeats() (rest []byte, repeats bool) {
+	block := d.miniblocks * d.perMini
+	size := (d.left - 1 + block - 1) / block * (1 + d.miniblocks)
+	if size > len(d.src) || bytes.Count(d.src[:size], []byte{0}) != size {
+		return nil, false
+	}
+	return d.src[size:], true
 }
 
 // rest returns the bytes after the integers of a decoder that has not been read from.

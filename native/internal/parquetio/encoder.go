@@ -178,6 +178,8 @@ func (e *valueEncoder) encodeDirect(arena *offheap.Arena, c *columnar.Column) (o
 		for i := range c.Len {
 			out.body = appendWithLength(out.body, c.Data[c.Offsets[i]:c.Offsets[i+1]])
 		}
+	case physical == format.ByteArray && c.Stride > 0:
+		out = encoded{format.DeltaLengthByteArray, appendRepeated(room(c.Len)[:0], c.Stride, c.Len), c.Data[c.Offsets[0]:c.Offsets[c.Len]]}
 	case physical == format.ByteArray:
 		lengths := offheap.Make[int32](arena, c.Len)
 		columnar.Lengths(lengths, c.Offsets)

@@ -115,7 +115,7 @@ func (s *shredded) expand(arena *offheap.Arena, list *node) error {
 // dense returns a leaf's values without the NULLs.
 func (s *shredded) dense(arena *offheap.Arena, leaf *node) (*columnar.Column, error) {
 	c := s.column
-	out := &columnar.Column{Type: c.Type, Len: c.Len, Offsets: c.Offsets, Data: c.Data}
+	out := &columnar.Column{Type: c.Type, Len: c.Len, Offsets: c.Offsets, Stride: c.Stride, Data: c.Data}
 	if s.defs != nil {
 		out.Len = bytes.Count(s.defs, []byte{leaf.present})
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/parquet-go/parquet-go/format"
 
+	"lakeio/native/internal/columnar"
 	"lakeio/native/internal/errs"
 	"lakeio/native/internal/offheap"
 )
@@ -129,15 +130,21 @@ func (d *valueDecoder) prefixSize() int {
 // readLengths adds n values of DELTA_LENGTH_BYTE_ARRAY, whose bytes are already end to end.
 func (d *valueDecoder) readLengths(out *values, n int) error {
 	offsets := out.extendOffsets(n)
-	if err := readDeltas(&d.lengths, offsets[1:]); err != nil {
-		return err
+	var size int
+	if d.even && n <= d.lengths.left {
+		stride := int(uint32(d.lengths.last))
+		columnar.Steps(offsets, stride)
+		size, d.lengths.left = n*stride, d.lengths.left-n
+	} else {
+		if err := readDeltas(&d.lengths, offsets[1:]); err != nil {
+			return err
+		}
+		size = sumLengths(offsets[1:], int(offsets[0])) - int(offsets[0])
 	}
-	first := int(offsets[0])
-	end := sumLengths(offsets[1:], first)
-	if end-first > len(d.src) {
+	if size > len(d.src) {
 		return errBadLength
 	}
-	data := d.src[:end-first]
+	data := d.src[:size]
 	d.src = d.src[len(data):]
 	return out.adopt(d.page, data)
 }
