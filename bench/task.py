@@ -1,6 +1,5 @@
 """What one measured process is asked to do, and the storage that every contender shares."""
 
-import mmap
 import os
 import shutil
 from collections.abc import Callable, Iterable, Iterator
@@ -11,6 +10,8 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.fs
 import pyarrow.parquet as pq
+
+from bench.warm import resident
 
 REGION = "us-east-1"
 
@@ -72,10 +73,7 @@ def without_scheme(uri: str) -> str:
 
 def load(path: str) -> pa.Table:
     """Maps an Arrow file with all its pages resident, which is quicker than to copy it."""
-    with Path(path).open("rb") as file:
-        flags = mmap.MAP_SHARED | mmap.MAP_POPULATE
-        mapped = mmap.mmap(file.fileno(), 0, flags=flags, prot=mmap.PROT_READ)
-    return pa.ipc.open_file(pa.py_buffer(mapped)).read_all()
+    return pa.ipc.open_file(pa.py_buffer(resident(Path(path)))).read_all()
 
 
 def stream(path: str) -> pa.RecordBatchReader:

@@ -12,13 +12,20 @@ import numpy as np
 from bench.machine import CORES, machine_memory
 
 
+def resident(path: Path) -> mmap.mmap:
+    """Maps a file and reads a byte of each page, since a virtual machine's host may have put it away."""
+    with path.open("rb") as file:
+        flags = mmap.MAP_SHARED | mmap.MAP_POPULATE
+        mapped = mmap.mmap(file.fileno(), 0, flags=flags, prot=mmap.PROT_READ)
+    np.frombuffer(mapped, np.uint8)[:: mmap.PAGESIZE].max()
+    return mapped
+
+
 def cache_files(paths: Iterable[Path]) -> None:
     """Reads into the page cache whatever is not there."""
     for path in paths:
         if path.is_file() and path.stat().st_size:
-            with path.open("rb") as file:
-                flags = mmap.MAP_SHARED | mmap.MAP_POPULATE
-                mmap.mmap(file.fileno(), 0, flags=flags, prot=mmap.PROT_READ).close()
+            resident(path).close()
 
 
 def forget_files(paths: Iterable[Path]) -> None:

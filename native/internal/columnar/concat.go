@@ -37,7 +37,9 @@ func Concat(arena *offheap.Arena, parts ...*Column) (*Column, error) {
 		if total > maxOffset {
 			return nil, ErrTooLarge
 		}
-		out.Offsets = concatOffsets(arena, parts, out.Len)
+		if out.Offsets = concatOffsets(arena, parts, out.Len); out.Stride == 0 && out.Type.IsBytes() {
+			out.Stride = StrideOf(out.Offsets)
+		}
 	}
 	if !out.Type.IsNested() {
 		out.Data = arena.Bytes(total)[:0]

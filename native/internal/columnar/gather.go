@@ -2,6 +2,7 @@ package columnar
 
 import (
 	"bytes"
+	"runtime"
 	"sync"
 
 	"lakeio/native/internal/offheap"
@@ -37,16 +38,26 @@ func Gather(arena *offheap.Arena, sources []*Column, picks []Pick) (*Column, err
 	return out, err
 }
 
-// Permute is Gather for all the rows of one column that is not in the cache, and may lack slack. It
-// copies the column first, since a sequential read is far quicker than the gather's own misses.
+// Permute is Gather for all the rows of one column, in any order. It first reads the column from front
+// to back, which fills the cache far more quickly than the gather's own misses would.
 func Permute(arena *offheap.Arena, c *Column, picks []Pick) (*Column, error) {
-	scratch := arena.Sibling()
-	defer scratch.Release()
-	cached, err := Concat(scratch, c)
-	if err != nil {
-		return nil, err
+	runtime.KeepAlive(touch(c))
+	return Gather(arena, []*Column{c}, picks)
+}
+
+// touch reads a byte of each line of the cache that the rows of a flat column take.
+func touch(c *Column) (sum byte) {
+	const line = 64
+	data := c.Data
+	if c.Type.IsBytes() {
+		data = data[c.Offsets[0]:c.Offsets[c.Len]]
 	}
-	return Gather(arena, []*Column{cached}, picks)
+	for _, buffer := range [...][]byte{data, offheap.Cast[byte](c.Offsets), c.Valid} {
+		for at := 0; at < len(buffer); at += line {
+			sum += buffer[at]
+		}
+	}
+	return sum
 }
 
 // GatherBatch gathers every column, on the idle threads of the pool. sources[c] lists the sources

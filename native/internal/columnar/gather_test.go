@@ -30,6 +30,7 @@ func randomText(rng *rand.Rand, arena *offheap.Arena, rows, shortest, longest in
 	for i := range c.Data {
 		c.Data[i] = byte(rng.IntN(128))
 	}
+	c.Stride = columnar.StrideOf(c.Offsets)
 	return c
 }
 
@@ -43,17 +44,47 @@ func mergePicks(rng *rand.Rand, sources, rows int) (picks []columnar.Pick) {
 	return picks
 }
 
+func requireGathered(t *testing.T, arena *offheap.Arena, sources []*columnar.Column, picks []columnar.Pick) *columnar.Column {
+	out := must(columnar.Gather(arena, sources, picks))
+	require.Equal(t, len(picks), out.Len)
+	require.Len(t, out.Data, int(out.Offsets[out.Len]))
+	require.GreaterOrEqual(t, cap(out.Data)-len(out.Data), offheap.Slack)
+	for i, p := range picks {
+		require.Equal(t, sources[p.Source].Value(int(p.Row)), out.Value(i))
+		require.Contains(t, []int{0, len(out.Value(i))}, out.Stride)
+	}
+	return out
+}
+
 func TestGatherOfStringsOfEveryLength(t *testing.T) {
 	simdtest.Both(t, func(t *testing.T) {
 		rng, arena := rand.New(rand.NewPCG(1, 1)), scratchArena(t)
-		for longest := range 140 {
-			shortest := longest * rng.IntN(2)
-			sources := []*columnar.Column{randomText(rng, arena, 20, shortest, longest), randomText(rng, arena, 25, shortest, longest).Slice(5, 25)}
-			picks := mergePicks(rng, len(sources), 20)[:rng.IntN(41)]
-			out := must(columnar.Gather(arena, sources, picks))
-			require.Equal(t, len(picks), out.Len)
-			for i, p := range picks {
-				require.Equal(t, sources[p.Source].Value(int(p.Row)), out.Value(i), "at most %d bytes", longest)
+		for longest := range 300 {
+			for _, shortest := range []int{0, longest} {
+				sources := []*columnar.Column{randomText(rng, arena, 20, shortest, longest), randomText(rng, arena, 25, shortest, longest).Slice(5, 25)}
+				out := requireGathered(t, arena, sources, mergePicks(rng, len(sources), 20)[:rng.IntN(41)])
+				require.Equal(t, shortest, out.Stride)
+			}
+		}
+		requireGathered(t, arena, []*columnar.Column{randomText(rng, arena, 9, 5, 5), randomText(rng, arena, 9, 6, 6)}, mergePicks(rng, 2, 9))
+	})
+}
+
+func TestGatherOfValuesFarFromTheirAverage(t *testing.T) {
+	simdtest.Both(t, func(t *testing.T) {
+		rng, arena := rand.New(rand.NewPCG(5, 5)), scratchArena(t)
+		for _, longest := range []int{33, 70, 200, 5000} {
+			source := must(columnar.Concat(arena, randomText(rng, arena, 990, 0, 9), randomText(rng, arena, 10, longest/2, longest)))
+			for _, longShare := range []float64{0, 0.01, 0.02, 0.5, 1} {
+				picks := make([]columnar.Pick, 2000)
+				for i := range picks {
+					if picks[i].Row = rng.Uint32N(990); rng.Float64() < longShare {
+						picks[i].Row = 990 + rng.Uint32N(10)
+					}
+				}
+				own := scratchArena(t)
+				out := requireGathered(t, own, []*columnar.Column{source}, picks)
+				require.Less(t, int(own.Size()), out.Size(0, out.Len)*5/4, "a wrong guess is not kept")
 			}
 		}
 	})
@@ -61,12 +92,18 @@ func TestGatherOfStringsOfEveryLength(t *testing.T) {
 
 func TestGatherRefusesWhatItCannotHold(t *testing.T) {
 	simdtest.Both(t, func(t *testing.T) {
-		arena := scratchArena(t)
-		sources := []*columnar.Column{randomText(rand.New(rand.NewPCG(2, 2)), arena, 1, 1<<16, 1<<16)}
-		_, err := columnar.Gather(arena, sources, make([]columnar.Pick, 1<<16+1))
-		require.ErrorIs(t, err, columnar.ErrTooLarge)
-		for _, outside := range []columnar.Pick{{Source: 1}, {Row: 1}} {
-			require.Panics(t, func() { _, _ = columnar.Gather(arena, sources, []columnar.Pick{outside}) })
+		rng, arena := rand.New(rand.NewPCG(2, 2)), scratchArena(t)
+		for _, spread := range []int{0, 9} {
+			huge := []*columnar.Column{randomText(rng, arena, 4, 1<<16, 1<<16+spread)}
+			_, err := columnar.Gather(arena, huge, make([]columnar.Pick, 1<<16+1))
+			require.ErrorIs(t, err, columnar.ErrTooLarge)
+			for _, length := range []int{5, 40} {
+				for _, outside := range []columnar.Pick{{Source: 1}, {Row: 4}} {
+					sources, picks := []*columnar.Column{randomText(rng, arena, 4, length, length+spread)}, make([]columnar.Pick, 200)
+					picks[101] = outside
+					require.Panics(t, func() { _, _ = columnar.Gather(arena, sources, picks) })
+				}
+			}
 		}
 	})
 }

@@ -42,6 +42,28 @@ func TestOffsetsAreShiftedCheckedAndSubtracted(t *testing.T) {
 	})
 }
 
+func TestEvenOffsetsAreMadeAndRecognised(t *testing.T) {
+	simdtest.Both(t, func(t *testing.T) {
+		rng := rand.New(rand.NewPCG(3, 3))
+		for _, values := range []int{1, 2, 3, 30, 31, 32, 33, 511, 512, 513, 514, 1025, 3000} {
+			stride, offsets := 1+rng.IntN(50), make([]int32, values+1)
+			offsets[0] = rng.Int32N(100)
+			Steps(offsets, stride)
+			for i, offset := range offsets {
+				require.Equal(t, offsets[0]+int32(i*stride), offset)
+			}
+			require.Equal(t, stride, StrideOf(offsets))
+			for at := 1; at < values; at++ {
+				offsets[at]++
+				require.Zero(t, StrideOf(offsets), "offset %d of %d", at, values)
+				offsets[at]--
+			}
+		}
+		require.Zero(t, StrideOf([]int32{7}))
+		require.Zero(t, StrideOf([]int32{7, 7, 7}))
+	})
+}
+
 func BenchmarkOffsets(b *testing.B) {
 	offsets, lengths := risingOffsets(rand.New(rand.NewPCG(2, 2)), 8192)
 	shifted := slices.Clone(offsets)

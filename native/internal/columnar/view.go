@@ -116,7 +116,7 @@ func ranges[T int32 | int64](v viewer, out *Column, data arrow.ArrayData, offset
 		if int(last) > len(all) {
 			return nil, v.malformed("its offsets pass the end of its data")
 		}
-		out.Data, out.Stride = all[first:last], StrideOf(out.Offsets)
+		out.Data = all[first:last]
 		return v.emptyNulls(out)
 	}
 	children, from := data.Children(), int(first)

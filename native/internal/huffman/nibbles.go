@@ -119,6 +119,8 @@ func (t *nibbleTable) unpack(dst, src []byte, streams *[4]stream, c *code) bool 
 
 // nibblePacker is a code of nibbles in the form that the packing kernel reads.
 type nibblePacker struct {
+	escapes int
+
 	// words[i] is the XOR of the entries of the bytes from 16*i and of the 16 before them. An entry is
 	// a word with one of the marks, or 0 for a byte that has none.
 	words [nibbleAlphabet]byte
@@ -130,8 +132,8 @@ type nibblePacker struct {
 const shortMark, longMark = 0x40, 0x80
 
 // load reports false if the code is not one of nibbles for ASCII.
-func (p *nibblePacker) load(c *code) bool {
-	if _, is := c.escapes(); !is || slices.Max(c.lengths[nibbleAlphabet:]) > 0 {
+func (p *nibblePacker) load(c *code) (is bool) {
+	if p.escapes, is = c.escapes(); !is || slices.Max(c.lengths[nibbleAlphabet:]) > 0 {
 		return false
 	}
 	var before [16]byte

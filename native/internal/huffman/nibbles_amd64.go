@@ -3,10 +3,10 @@ package huffman
 import "math/bits"
 
 const (
-	// A group is 16 bytes of a stream. Its loads reach back over groupReach bytes from its end, and
-	// its stores cover at most groupOut.
+	// A group is 16 bytes of a stream. Its loads, which take in the next group, reach back over
+	// groupReach bytes from its end, and its stores cover at most groupOut.
 	groupIn    = 16
-	groupReach = 24
+	groupReach = 40
 	groupOut   = 32
 )
 

@@ -6,6 +6,10 @@ DATA pairs<>+0(SB)/8, $0x0c0b0d0c0e0d0f0e
 DATA pairs<>+8(SB)/8, $0x080709080a090b0a
 GLOBL pairs<>(SB), RODATA|NOPTR, $16
 
+DATA backwards<>+0(SB)/8, $0x08090a0b0c0d0e0f
+DATA backwards<>+8(SB)/8, $0x0001020304050607
+GLOBL backwards<>(SB), RODATA|NOPTR, $16
+
 #define SPREAD(value, x, y) \
 	MOVL         value, AX \
 	VMOVD        AX, x     \
@@ -35,13 +39,50 @@ GLOBL pairs<>(SB), RODATA|NOPTR, $16
 	MOVBLZX AX, BX                \
 	MOVBLZX AH, DX                \
 	VPSHUFB (R8)(BX*8), x, X2     \
-	VPSHUFB 2048(R8)(DX*8), x, X3 \
+	VPSHUFB 2048(R8)(DX*8), x, x  \
 	POPCNTL BX, BX                \
 	POPCNTL DX, DX                \
 	VMOVQ   X2, (DI)              \
-	ADDQ    BX, DI                \
-	VMOVQ   X3, (DI)              \
-	ADDQ    DX, DI
+	VMOVQ   x, (DI)(BX*1)         \
+	ADDL    DX, BX                \
+	ADDQ    BX, DI
+
+// FIRST looks at a group of a code with escapes. It sets a bit of R14 for each nibble that is no escape.
+#define FIRST \
+	WINDOWS                \
+	VPADDUSB  Y11, Y0, Y0  \
+	VPMOVMSKB Y0, R14      \
+	LONG(Y9)
+
+#define ANOTHER(table) \
+	VPADDUSB Y12, Y0, Y0 \
+	LONG(table)
+
+// STARTS sets a bit of AX for each nibble that starts a word, and puts their bytes aside. In a run of
+// nibbles that look like escapes, every other one is the second half of a word. A subtraction borrows
+// along each run, and so marks the halves from wherever the run starts. Its bit 32 says whether the
+// next group starts with one.
+#define STARTS \
+	ANDNL        R14, R9, BX        \
+	ORL          R9, R14            \
+	LEAQ         1(R14)(R14*1), AX  \
+	ANDQ         R11, AX            \
+	SUBQ         AX, R14            \
+	XORQ         R12, R14           \
+	BEXTRQ       R13, R14, R9       \
+	XORL         R14, BX            \
+	MOVL         BX, AX             \
+	VMOVDQA      X1, X3             \
+	VEXTRACTI128 $1, Y1, X4         \
+	SUBQ         $const_groupIn, SI
+
+#define FINISH(loop) \
+	KEEP(X3)     \
+	SHRL $16, AX \
+	KEEP(X4)     \
+	DECQ CX      \
+	JNZ  loop    \
+	JMP  done
 
 // func unpackNibblesAVX2(dst, src *byte, groups, skip int, t *nibbleTable, places *[2*256 + 1]uint64) (written, skipNext int)
 TEXT ·unpackNibblesAVX2(SB), NOSPLIT, $0-64
@@ -94,48 +135,43 @@ escaped:
 	ADDL   $0x8080, BX
 	SPREAD(BX, X11, Y11)
 	MOVQ   places+40(FP), R8
-	MOVQ   $0xaaaaaaaaaaaaaaaa, R11
+	MOVQ   $0x155555555, R11
+	MOVQ   $0x1aaaaaaaa, R12
+	MOVL   $(1<<8|32), R13
+
+	// Each round looks at the next group before it finishes its own, so that the two overlap.
+	FIRST
+	ANOTHER(Y8)
+	ANOTHER(Y7)
+	ANOTHER(Y6)
+	CMPQ R10, $2
+	JEQ  two
+	JA   four
 
 	PCALIGN $32
 
-group:
-	WINDOWS
-	VPADDUSB  Y11, Y0, Y0
-	VPMOVMSKB Y0, AX
-	LONG(Y9)
-	CMPQ      R10, $1
-	JEQ       found
-	VPADDUSB  Y12, Y0, Y0
-	LONG(Y8)
-	CMPQ      R10, $2
-	JEQ       found
-	VPADDUSB  Y12, Y0, Y0
-	LONG(Y7)
-	VPADDUSB  Y12, Y0, Y0
-	LONG(Y6)
+one:
+	STARTS
+	FIRST
+	FINISH(one)
 
-	// In a run of nibbles that look like escapes, every other one is the second half of a word. A
-	// subtraction borrows along each run, and so marks the halves from wherever the run starts.
-found:
-	NOTL  AX
-	ANDNQ AX, R9, BX
-	ORQ   R9, AX
-	LEAQ  (BX)(BX*1), R9
-	ORQ   R11, R9
-	SUBQ  BX, R9
-	XORQ  R11, AX
-	XORQ  R9, AX
-	MOVQ  AX, R9
-	SHRQ  $32, R9
-	NOTL  AX
+	PCALIGN $32
 
-	KEEP(X1)
-	SHRL         $16, AX
-	VEXTRACTI128 $1, Y1, X1
-	KEEP(X1)
-	SUBQ         $const_groupIn, SI
-	DECQ         CX
-	JNZ          group
+two:
+	STARTS
+	FIRST
+	ANOTHER(Y8)
+	FINISH(two)
+
+	PCALIGN $32
+
+four:
+	STARTS
+	FIRST
+	ANOTHER(Y8)
+	ANOTHER(Y7)
+	ANOTHER(Y6)
+	FINISH(four)
 
 done:
 	SUBQ dst+0(FP), DI
@@ -149,6 +185,26 @@ done:
 	VPSUBSB Y7, Y0, Y0    \
 	VPSHUFB Y0, table, Y2 \
 	VPXOR   Y2, Y1, Y1
+
+// WORDS puts the entries of the group's bytes in Y1.
+#define WORDS \
+	VMOVDQU (SI), Y0   \
+	VPSHUFB Y0, Y8, Y1 \
+	ENTRIES(Y9)        \
+	ENTRIES(Y10)       \
+	ENTRIES(Y11)       \
+	ENTRIES(Y12)       \
+	ENTRIES(Y13)       \
+	ENTRIES(Y14)       \
+	ENTRIES(Y15)       \
+	VPMINUB Y1, Y4, Y4
+
+// COMPLETE says whether every byte had an entry.
+#define COMPLETE \
+	VPXOR    Y0, Y0, Y0 \
+	VPCMPEQB Y0, Y4, Y4 \
+	VPTEST   Y4, Y4     \
+	SETEQ    complete+48(FP)
 
 // SPILL stores the nibbles of the 8 words in x, whose marks are the top byte of AX, and moves AX on.
 #define SPILL(x) \
@@ -179,20 +235,13 @@ TEXT ·packNibblesAVX2(SB), NOSPLIT, $0-49
 	SPREAD($0x0f0f, X6, Y6)
 	SPREAD($0x0303, X5, Y5)
 	VMOVDQU        Y7, Y4                            // the least entries so far
+	CMPQ           nibblePacker_escapes(DX), $0
+	JEQ            unescaped
 
 	PCALIGN $32
 
 group:
-	VMOVDQU      (SI), Y0
-	VPSHUFB      Y0, Y8, Y1
-	ENTRIES(Y9)
-	ENTRIES(Y10)
-	ENTRIES(Y11)
-	ENTRIES(Y12)
-	ENTRIES(Y13)
-	ENTRIES(Y14)
-	ENTRIES(Y15)
-	VPMINUB      Y1, Y4, Y4
+	WORDS
 	VPMOVMSKB    Y1, AX
 	VPSRLW       $4, Y1, Y2
 	VPAND        Y6, Y1, Y1
@@ -209,10 +258,7 @@ group:
 	DECQ         CX
 	JNZ          group
 
-	VPXOR    Y0, Y0, Y0
-	VPCMPEQB Y0, Y4, Y4
-	VPTEST   Y4, Y4
-	SETEQ    complete+48(FP)
+	COMPLETE
 	LEAQ     nibblePacker_spread(DX), SI
 	MOVQ     DI, CX
 	SUBQ     SI, DI
@@ -232,5 +278,31 @@ pair:
 	ADDQ       $32, DI
 	CMPQ       SI, CX
 	JB         pair
+	VZEROUPPER
+	RET
+
+	// With no escapes, every two bytes make one.
+unescaped:
+	IMUL3Q         $const_groupOut, CX, AX
+	MOVQ           AX, nibbles+40(FP)
+	MOVQ           dst+0(FP), DI
+	VBROADCASTI128 backwards<>(SB), Y5
+	SPREAD($0x1001, X3, Y3)
+
+	PCALIGN $32
+
+plain:
+	WORDS
+	VPAND        Y6, Y1, Y1
+	VPSHUFB      Y5, Y1, Y1
+	VPMADDUBSW   Y3, Y1, Y1
+	VEXTRACTI128 $1, Y1, X2
+	VPACKUSWB    X1, X2, X1
+	VMOVDQU      X1, (DI)
+	ADDQ         $const_groupIn, DI
+	SUBQ         $const_groupOut, SI
+	DECQ         CX
+	JNZ          plain
+	COMPLETE
 	VZEROUPPER
 	RET

@@ -21,7 +21,7 @@ func eachKey(b *testing.B, run func(b *testing.B, key []*columnar.Column)) {
 		for i := range cells {
 			cells[i] = value()
 		}
-		return columnartest.FromCells(arena, &schema.Type{Kind: kind}, cells)
+		return must(columnar.Concat(arena, columnartest.FromCells(arena, &schema.Type{Kind: kind}, cells)))
 	}
 	uuid := func() string { return fmt.Sprintf("%018x%018x", rng.Uint64(), rng.Uint64())[2:] }
 	integer := func(below int64) *columnar.Column {
@@ -42,7 +42,9 @@ func eachKey(b *testing.B, run func(b *testing.B, key []*columnar.Column)) {
 
 func BenchmarkHash(b *testing.B) {
 	eachKey(b, func(b *testing.B, key []*columnar.Column) {
-		columnartest.Measure(b, budget, benchKeys, func(arena *offheap.Arena) { Hash(arena, key) })
+		simdtest.Both(b, func(b *testing.B) {
+			columnartest.Measure(b, budget, benchKeys, func(arena *offheap.Arena) { Hash(arena, key) })
+		})
 	})
 }
 

@@ -19,11 +19,7 @@ func Hash(arena *offheap.Arena, columns []*columnar.Column) []uint32 {
 	for _, c := range columns {
 		switch {
 		case c.Type.IsBytes() || c.Type.Kind == schema.FixedBinary:
-			for row, seed := range hashes {
-				if !c.IsNull(row) {
-					hashes[row] = murmur3.SeedSum32(seed, c.Value(row))
-				}
-			}
+			hashBytes(hashes, c)
 		case c.Type.Kind == schema.Decimal:
 			for row, v := range columnar.Values[columnar.Int128](c) {
 				if !c.IsNull(row) {
@@ -31,15 +27,31 @@ func Hash(arena *offheap.Arena, columns []*columnar.Column) []uint32 {
 				}
 			}
 		default:
-			for row, v := range longs(arena, c) {
+			values, row := longs(arena, c), 0
+			if c.Valid == nil && c.Type.Unit != schema.Millis && c.Type.Unit != schema.Nanos {
+				row = hashGroups(hashes, offheap.Cast[byte](values), 8)
+			}
+			for ; row < len(hashes); row++ {
 				if !c.IsNull(row) {
-					binary.LittleEndian.PutUint64(scratch, uint64(toMicros(v, c.Type.Unit)))
+					binary.LittleEndian.PutUint64(scratch, uint64(toMicros(values[row], c.Type.Unit)))
 					hashes[row] = murmur3.SeedSum32(hashes[row], scratch[:8])
 				}
 			}
 		}
 	}
 	return hashes
+}
+
+func hashBytes(hashes []uint32, c *columnar.Column) {
+	row := 0
+	if c.Valid == nil && c.Stride > 0 {
+		row = hashGroups(hashes, c.Data[c.Offsets[0]:], c.Stride)
+	}
+	for ; row < len(hashes); row++ {
+		if !c.IsNull(row) {
+			hashes[row] = murmur3.SeedSum32(hashes[row], c.Value(row))
+		}
+	}
 }
 
 // Bucket maps a hash to one of n buckets.

@@ -109,6 +109,30 @@ func compareRows(arena *offheap.Arena, columns []*columnar.Column, i, j int) int
 	return 0
 }
 
+func TestHashOfManyRowsIsThatOfEach(t *testing.T) {
+	simdtest.Both(t, func(t *testing.T) {
+		rng, arena := rand.New(rand.NewPCG(1, 1)), newArena(t)
+		for length := 1; length < 70; length++ {
+			texts, numbers := make([][]byte, 1+rng.IntN(60)), [][]byte{}
+			for row := range texts {
+				for range length {
+					texts[row] = append(texts[row], byte(rng.Uint32()))
+				}
+				numbers = append(numbers, offheap.Cast[byte]([]int64{rng.Int64() >> 12}))
+			}
+			number := []*schema.Type{{Kind: schema.Int64}, {Kind: schema.Timestamp, Unit: schema.Millis}, {Kind: schema.Timestamp, Unit: schema.Nanos}}[length%3]
+			key := &columnar.Batch{Len: len(texts), Arena: arena, Columns: []*columnar.Column{
+				columnar.FromValues(arena, number, numbers...), must(columnar.Concat(arena, columnar.FromValues(arena, binaryType, texts...))),
+			}}
+			for row, hash := range Hash(arena, key.Columns) {
+				one := key.Slice(row, row+1)
+				require.Equal(t, Hash(arena, one.Columns)[0], hash, "row %d of %d bytes", row, length)
+				one.Release()
+			}
+		}
+	})
+}
+
 func TestEncodedRowsCompareAsTheirValuesAndDecode(t *testing.T) {
 	for seed := range uint64(150) {
 		rng := rand.New(rand.NewPCG(seed, 0))
@@ -157,10 +181,12 @@ func TestBoundsOfLongKeys(t *testing.T) {
 func TestSortAndMergeAreStableAndMarkKeys(t *testing.T) { simdtest.Both(t, sortAndMerge) }
 
 func sortAndMerge(t *testing.T) {
-	for seed := range uint64(60) {
+	for seed := range uint64(120) {
 		rng, arena := rand.New(rand.NewPCG(seed, 1)), newArena(t)
 		alphabet := []string{"\x00\x01\xff", "0123456789abcdef", "\x00"}[seed%3]
 		shared, longest := strings.Repeat("p", rng.IntN(20)), 1+rng.IntN(24)
+		// Keys may have one length, and a stretch after their first bytes that hides their differences.
+		even, middle := seed%4 == 0, strings.Repeat("m", rng.IntN(2)*rng.IntN(80))
 		var sorter Sorter
 		var entries []Entry
 		bounds := []int{0}
@@ -168,8 +194,14 @@ func sortAndMerge(t *testing.T) {
 			values := make([][]byte, 1+rng.IntN(1<<rng.IntN(12)))
 			for row := range values {
 				values[row] = []byte(shared)
-				for range rng.IntN(longest) {
-					values[row] = append(values[row], alphabet[rng.IntN(len(alphabet))])
+				length := longest
+				if !even {
+					length = rng.IntN(longest)
+				}
+				for at := range length {
+					if values[row] = append(values[row], alphabet[rng.IntN(len(alphabet))]); at == 1 {
+						values[row] = append(values[row], middle...)
+					}
 				}
 				entries = append(entries, Entry{Pick: columnar.Pick{Source: uint32(source), Row: uint32(row)}})
 			}
@@ -195,7 +227,11 @@ func sortAndMerge(t *testing.T) {
 			for _, e := range rows {
 				values = append(values, sorter.key(e))
 			}
-			sorted.Keys = append(sorted.Keys, columnar.FromValues(arena, binaryType, values...))
+			if even {
+				values[0] = make([]byte, len(values[1]))
+			}
+			sorted.Keys = append(sorted.Keys, must(columnar.Concat(arena, columnar.FromValues(arena, binaryType, values...))))
+			require.True(t, !even || sorted.Keys[i].Stride > 0)
 			stretches = append(stretches, Stretch{Source: uint32(i), From: 1, To: uint32(len(values))})
 		}
 		sorted.Merge(got, scratch, stretches)

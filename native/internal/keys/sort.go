@@ -20,11 +20,7 @@ type Entry struct {
 	Pick columnar.Pick
 }
 
-const (
-	wordBytes     = 7
-	insertionSort = 32
-	maxDigitBits  = 15
-)
+const wordBytes = 7
 
 // Sorter orders rows by key. Rows with equal keys keep their order.
 type Sorter struct {
@@ -32,6 +28,7 @@ type Sorter struct {
 	Keys []*columnar.Column
 
 	counts []int32 // a stack of histograms
+	digits []uint16
 }
 
 // Sort orders the entries by their picks' keys. scratch is as long as entries.
@@ -172,85 +169,4 @@ func (s *Sorter) compareTiesPortable(entries []Entry, ties []uint32, depth int) 
 		}
 	}
 	return settled
-}
-
-// sortWords is a stable MSD radix sort of from, which is as long as other. The result is in other
-// if toOther is set, and otherwise in from.
-func (s *Sorter) sortWords(from, other []Entry, toOther bool) {
-	var differing uint64
-	if len(from) > insertionSort {
-		differing = unsortedBits(from)
-	}
-	if differing == 0 {
-		if toOther {
-			insert(other, from)
-		} else {
-			insert(from, from)
-		}
-		return
-	}
-	// The digit starts at the highest bit that varies. Text leaves most digits unused, so the
-	// histogram is about as large as the input.
-	top := bits.Len64(differing)
-	width := min(top, maxDigitBits, bits.Len(uint(len(from)))+1)
-	shift, mask := uint(top-width)&63, uint64(1)<<width-1
-
-	base := len(s.counts)
-	s.counts = append(s.counts, make([]int32, 1<<width)...)
-	counts := s.counts[base:]
-	for i := range from {
-		counts[from[i].Word>>shift&mask]++
-	}
-	var sum int32
-	for digit, count := range counts {
-		counts[digit] = sum
-		sum += count
-	}
-	for _, e := range from {
-		digit := e.Word >> shift & mask
-		other[counts[digit]] = e
-		counts[digit]++
-	}
-	// Neighbouring small buckets are finished together, by one insertion sort.
-	var start, previous int32
-	finishSmall := func(end int32) {
-		if toOther {
-			insert(other[start:end], other[start:end])
-		} else {
-			insert(from[start:end], other[start:end])
-		}
-	}
-	for _, end := range counts {
-		if end-previous > insertionSort {
-			finishSmall(previous)
-			s.sortWords(other[previous:end], from[previous:end], !toOther)
-			start = end
-		}
-		previous = end
-	}
-	finishSmall(previous)
-	s.counts = s.counts[:base]
-}
-
-// unsortedBits returns the bits in which the words differ, or 0 if they are already in order.
-func unsortedBits(entries []Entry) uint64 {
-	var differing, descents uint64
-	previous := entries[0].Word
-	for i := range entries {
-		word := entries[i].Word
-		_, borrow := bits.Sub64(word, previous, 0)
-		differing, descents, previous = differing|(word^previous), descents|borrow, word
-	}
-	return differing * descents
-}
-
-// insert is an insertion sort of from into to, which may be the same slice.
-func insert(to, from []Entry) {
-	to = to[:len(from)]
-	for i, e := range from {
-		for ; i > 0 && to[i-1].Word > e.Word; i-- {
-			to[i] = to[i-1]
-		}
-		to[i] = e
-	}
 }

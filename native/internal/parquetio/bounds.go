@@ -171,6 +171,7 @@ func skipBetween(data []byte, offsets []int32, low, high uint64) []int32 {
 	if low >= high {
 		return offsets
 	}
+	offsets = skipGroupsBetween(data, offsets, low, high)
 	start, last, from := base(data), len(data)-8, int(offsets[0])
 	low, room := low+1, high-low-1
 	for i, to := range offsets[1:] {

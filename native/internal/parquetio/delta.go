@@ -6,8 +6,13 @@ import (
 	"math"
 )
 
-// maxDeltaBlock bounds the values that a block of a few bytes can stand for. Writers use 128 to 2048.
-const maxDeltaBlock = 1 << 16
+const (
+	// maxDeltaBlock bounds the values that a block of a few bytes can stand for. Writers use 128 to 2048.
+	maxDeltaBlock = 1 << 16
+
+	// Most writers, and this one, give 32-bit integers blocks of this shape.
+	usualBlock, usualMiniblocks = 128, 4
+)
 
 var errBadDeltas = corrupt("a page's delta encoding is malformed")
 
@@ -67,14 +72,13 @@ func (d *deltaDecoder) nextRun() error {
 	return nil
 }
 
-// appendRepeated encodes n copies of an integer, as blocks that are all zeros. The library gives the
-// last block bits for the step to its padding.
+// appendRepeated encodes n copies of an integer. Their blocks are all zeros.
 func appendRepeated(dst []byte, value, n int) []byte {
-	const block, miniblocks = 128, 4
-	for _, number := range [...]int{block, miniblocks, n} {
+	for _, number := range [...]int{usualBlock, usualMiniblocks, n} {
 		dst = binary.AppendUvarint(dst, uint64(number))
 	}
-	return append(binary.AppendVarint(dst, int64(value)), make([]byte, (n-1+block-1)/block*(1+miniblocks))...)
+	blocks := (n - 1 + usualBlock - 1) / usualBlock
+	return append(binary.AppendVarint(dst, int64(value)), make([]byte, blocks*(1+usualMiniblocks))...)
 }
 
 // skipRepeats returns the bytes after the integers of a decoder that has not been read from, if its
@@ -90,7 +94,21 @@ func (d deltaDecoder) skipRepeats() (rest []byte, repeats bool) {
 
 // rest returns the bytes after the integers of a decoder that has not been read from.
 func (d deltaDecoder) rest() ([]byte, error) {
-	for d.left--; d.left > 0; d.left -= d.count {
+	// Whole blocks need no runs, whose lengths are hard to predict.
+	for d.left--; d.left >= d.miniblocks*d.perMini; d.left -= d.miniblocks * d.perMini {
+		_, size := binary.Uvarint(d.src)
+		if size <= 0 || size+d.miniblocks > len(d.src) {
+			return nil, errBadDeltas
+		}
+		for _, width := range d.src[size:][:d.miniblocks] {
+			size += 1 + int(width)*(d.perMini/8)
+		}
+		if size > len(d.src) {
+			return nil, errBadDeltas
+		}
+		d.src = d.src[size:]
+	}
+	for ; d.left > 0; d.left -= d.count {
 		if err := d.nextRun(); err != nil {
 			return nil, err
 		}
@@ -109,8 +127,15 @@ func readDeltas[T int32 | int64](d *deltaDecoder, dst []T) error {
 		d.started = true
 		d.left--
 	}
+	usual := d.miniblocks == usualMiniblocks && d.perMini == usualBlock/usualMiniblocks
 	for len(dst) > 0 {
 		if d.at == d.count {
+			if narrow, is32 := any(&dst).(*[]int32); is32 && usual && len(d.widths) == 0 {
+				if n, taken := readNarrowBlocks(*narrow, d.src, int32(last)); n > 0 {
+					last, d.left, d.src, dst = dst[n-1], d.left-n, d.src[taken:], dst[n:]
+					continue
+				}
+			}
 			if err := d.nextRun(); err != nil {
 				return err
 			}

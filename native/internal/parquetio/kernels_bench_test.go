@@ -30,7 +30,9 @@ func eachTextPage(b *testing.B, prepare func(page *columnar.Column) func(*offhea
 }
 
 func BenchmarkBounds(b *testing.B) {
-	eachTextPage(b, func(page *columnar.Column) func(*offheap.Arena) { return func(*offheap.Arena) { boundsOf(page) } })
+	simdtest.Both(b, func(b *testing.B) {
+		eachTextPage(b, func(page *columnar.Column) func(*offheap.Arena) { return func(*offheap.Arena) { boundsOf(page) } })
+	})
 }
 
 func BenchmarkLeastDistinct(b *testing.B) {
@@ -67,8 +69,10 @@ func eachWidth(b *testing.B, encode func(width int, values []int32) ([]byte, err
 		}
 		src := offHeap(newArena(b), must(encode(width, values)))
 		b.Run(fmt.Sprintf("bits=%d", width), func(b *testing.B) {
-			columnartest.Measure(b, offheap.NewBudget(testLimit), PageRows, func(arena *offheap.Arena) {
-				require.NoError(b, decode(width, offheap.Make[int32](arena, PageRows), src))
+			simdtest.Both(b, func(b *testing.B) {
+				columnartest.Measure(b, offheap.NewBudget(testLimit), PageRows, func(arena *offheap.Arena) {
+					require.NoError(b, decode(width, offheap.Make[int32](arena, PageRows), src))
+				})
 			})
 		})
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/klauspost/compress/s2"
 	"github.com/klauspost/compress/snappy"
+	"github.com/parquet-go/parquet-go/encoding/delta"
 	"github.com/parquet-go/parquet-go/encoding/rle"
 	"github.com/stretchr/testify/require"
 
@@ -103,6 +104,43 @@ func TestDeltasOf33Bits(t *testing.T) {
 	require.Equal(t, []int32{0, 1<<31 - 1, -1 << 31}, got)
 }
 
+func TestDeltasOfEveryWidthInAnyPortions(t *testing.T) {
+	simdtest.Both(t, func(t *testing.T) {
+		rng, arena := newRand(t), newArena(t)
+		for round := range 300 {
+			want, step := make([]int32, 1+rng.IntN(2000)), rng.Int32()>>rng.IntN(32)*oneOf[int32](rng, 0, 1, -1)
+			width := 0
+			for i := range want {
+				if i%32 == 1 {
+					width = rng.IntN(1 + round%20)
+				}
+				want[i] = want[max(0, i-1)] + step + rng.Int32N(1<<width)
+			}
+			after := make([]byte, rng.IntN(300))
+			d := must(newDeltaDecoder(offHeap(arena, append(must(new(delta.BinaryPackedEncoding).EncodeInt32(nil, want)), after...))))
+			require.Len(t, must(d.rest()), len(after))
+			got := make([]int32, len(want))
+			for part := range slices.Chunk(got, 1+rng.IntN(oneOf(rng, 300, 3000))) {
+				require.NoError(t, readDeltas(&d, part))
+			}
+			require.Equal(t, want, got)
+		}
+	})
+}
+
+func TestRepeatedLengthsAreReadByTheLibraryAndRecognised(t *testing.T) {
+	for _, n := range []int{1, 2, 128, 129, 130, PageRows} {
+		encoded := appendRepeated(nil, 300, n)
+		require.Equal(t, slices.Repeat([]int32{300}, n), must(new(delta.BinaryPackedEncoding).DecodeInt32(nil, encoded)))
+		rest, repeats := must(newDeltaDecoder(append(encoded, 0, 7))).skipRepeats()
+		require.True(t, repeats)
+		require.Equal(t, []byte{0, 7}, rest)
+		if _, repeats = must(newDeltaDecoder(append(encoded[:len(encoded)-1], 1))).skipRepeats(); n > 1 {
+			require.False(t, repeats)
+		}
+	}
+}
+
 func TestInternerNumbersLikeAMap(t *testing.T) {
 	rng, arena := newRand(t), newArena(t)
 	var cells []any
@@ -128,10 +166,12 @@ func TestInternerNumbersLikeAMap(t *testing.T) {
 	require.InEpsilon(t, table.count, count, 0.03)
 }
 
-func TestExtremeStringsAgreeWithASort(t *testing.T) {
+func TestExtremeStringsAgreeWithASort(t *testing.T) { simdtest.Both(t, extremesOfRandomStrings) }
+
+func extremesOfRandomStrings(t *testing.T) {
 	rng := newRand(t)
 	for range 2000 {
-		prefix, values := strings.Repeat("p", rng.IntN(10)), make([]string, 1+rng.IntN(12))
+		prefix, values := strings.Repeat("p", rng.IntN(10)), make([]string, 1+rng.IntN(oneOf(rng, 12, 100)))
 		for i := range values {
 			values[i] = prefix[rng.IntN(2)*rng.IntN(len(prefix)+1):]
 			for range rng.IntN(4) {

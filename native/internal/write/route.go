@@ -56,7 +56,9 @@ func (w *Writer) sort(b *columnar.Batch) (sorted, error) {
 	for i, e := range entries {
 		picks[i] = e.Pick
 	}
-	rows, err := columnar.GatherBatch(budget, pool, columnar.Transpose([]*columnar.Batch{b}, len(b.Columns)), picks)
+	rows, err := columnar.Build(budget, pool, b.Len, len(b.Columns), func(arena *offheap.Arena, c int) (*columnar.Column, error) {
+		return columnar.Permute(arena, b.Columns[c], picks)
+	})
 	return sorted{rows, r.places, starts}, err
 }
 
