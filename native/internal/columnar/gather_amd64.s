@@ -46,7 +46,7 @@ TEXT ·gatherAVX2(SB), NOSPLIT, $0-112
 
 	// The first 32 bytes of a value that does not fit land in the slack.
 short:
-	FIND(96)
+	FIND(192)
 	VMOVDQU (BX), Y0
 	VMOVDQU Y0, (DI)(R12*1)
 	ADDQ    DX, R12
@@ -135,7 +135,7 @@ TEXT ·gatherEvenAVX2(SB), NOSPLIT, $0-88
 	PCALIGN $32
 
 upTo16:
-	STEP(64)
+	STEP(192)
 	VMOVDQU (BX), X0
 	VMOVDQU X0, (DI)
 	NEXT(upTo16)
@@ -151,7 +151,7 @@ upTo32:
 	PCALIGN $32
 
 upTo48:
-	STEP(128)
+	STEP(320)
 	VMOVDQU (BX), Y0
 	VMOVDQU 32(BX), X1
 	VMOVDQU Y0, (DI)

@@ -28,8 +28,16 @@ type span struct{ start, end int }
 // A region is one mapping. Its free spans are sorted and never adjacent.
 type region struct {
 	mapping
-	free    []span
-	largest int
+	free []span
+
+	class *class
+	index int // in the class
+}
+
+// A class is the regions for small blocks, or those for large ones, oldest first.
+type class struct {
+	regions []*region
+	largest []int // the largest free span of each; side by side, so that a search for room need not visit the full ones
 }
 
 type block struct {
@@ -41,7 +49,7 @@ type block struct {
 // lets the newest regions drain. Blocks hold whole columns, so one lock is enough.
 type heap struct {
 	mu           sync.Mutex
-	small, large []*region
+	small, large class
 	inUse, idle  int
 	trimmer      *time.Timer
 	unneeded     int // the least that idle has been since the trimmer was set
@@ -60,25 +68,26 @@ func (h *heap) allocate(size int) block {
 	size = roundUp(size, alignment)
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	regions, regionSize := &h.large, max(largeRegion, roundUp(size, hugePage))
+	c, regionSize := &h.large, max(largeRegion, roundUp(size, hugePage))
 	if size <= smallBlock {
-		regions, regionSize = &h.small, smallRegion
+		c, regionSize = &h.small, smallRegion
 	}
-	at := slices.IndexFunc(*regions, func(r *region) bool { return r.largest >= size })
+	at := slices.IndexFunc(c.largest, func(largest int) bool { return largest >= size })
 	if at < 0 {
 		if regionSize > largeRegion {
 			// The idle regions are too small to serve, and would only add to the resident size.
 			h.unmapIdle(max(0, h.idle-regionSize))
 		}
-		at = len(*regions)
-		*regions = append(*regions, &region{
+		at, c.largest = len(c.regions), append(c.largest, regionSize)
+		c.regions = append(c.regions, &region{
 			mapping: newMapping(regionSize),
 			free:    []span{{0, regionSize}},
-			largest: regionSize,
+			class:   c,
+			index:   at,
 		})
 		h.idle += regionSize
 	}
-	r := (*regions)[at]
+	r := c.regions[at]
 	if r.empty() {
 		h.idle -= len(r.bytes)
 		h.unneeded = min(h.unneeded, h.idle)
@@ -117,18 +126,23 @@ func (h *heap) trim() {
 
 // unmapIdle unmaps empty regions, newest first, until at most keep bytes are idle.
 func (h *heap) unmapIdle(keep int) {
-	for _, regions := range [...]*[]*region{&h.large, &h.small} {
-		for i := len(*regions) - 1; i >= 0 && h.idle > keep; i-- {
-			if r := (*regions)[i]; r.empty() {
+	for _, c := range [...]*class{&h.large, &h.small} {
+		for i := len(c.regions) - 1; i >= 0 && h.idle > keep; i-- {
+			if r := c.regions[i]; r.empty() {
 				h.idle -= len(r.bytes)
 				r.unmap()
-				*regions = slices.Delete(*regions, i, i+1)
+				c.regions, c.largest = slices.Delete(c.regions, i, i+1), slices.Delete(c.largest, i, i+1)
+				for _, later := range c.regions[i:] {
+					later.index--
+				}
 			}
 		}
 	}
 }
 
-func (r *region) empty() bool { return r.largest == len(r.bytes) }
+func (r *region) largest() *int { return &r.class.largest[r.index] }
+
+func (r *region) empty() bool { return *r.largest() == len(r.bytes) }
 
 func (r *region) take(size int) span {
 	at := slices.IndexFunc(r.free, func(s span) bool { return s.end-s.start >= size })
@@ -136,10 +150,10 @@ func (r *region) take(size int) span {
 	if r.free[at].start += size; r.free[at].start == from.end {
 		r.free = slices.Delete(r.free, at, at+1)
 	}
-	if from.end-from.start == r.largest {
-		r.largest = 0
+	if largest := r.largest(); from.end-from.start == *largest {
+		*largest = 0
 		for _, s := range r.free {
-			r.largest = max(r.largest, s.end-s.start)
+			*largest = max(*largest, s.end-s.start)
 		}
 	}
 	return span{from.start, from.start + size}
@@ -157,7 +171,7 @@ func (r *region) give(s span) {
 		s.start = r.free[first].start
 	}
 	r.free = slices.Replace(r.free, first, last, s)
-	r.largest = max(r.largest, s.end-s.start)
+	*r.largest() = max(*r.largest(), s.end-s.start)
 }
 
 func roundUp(n, multiple int) int { return (n + multiple - 1) / multiple * multiple }

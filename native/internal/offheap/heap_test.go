@@ -38,7 +38,7 @@ func TestBlocksNeverOverlapAndAllComeBack(t *testing.T) {
 	require.Equal(t, budget.Limit(), budget.Free())
 	global.trim()
 	global.trim() // the first spares what was needed since the timer was set
-	require.Empty(t, append(global.small, global.large...))
+	require.Empty(t, append(global.small.regions, global.large.regions...))
 }
 
 func TestAHeldArenaLivesAsLongAsItsHolder(t *testing.T) {

@@ -57,6 +57,15 @@ func (d *hybridDecoder) nextRun() error {
 	return nil
 }
 
+// skipRepeated moves past the next n values, if one run repeats the given value for all of them.
+func (d *hybridDecoder) skipRepeated(value byte, n int) bool {
+	if d.nextRun() != nil || d.packed != nil || d.value != uint32(value) || d.left < n {
+		return false
+	}
+	d.left -= n
+	return true
+}
+
 // readBytes decodes values of up to 8 bits, and refuses any above limit. It writes up to 7 bytes
 // past the end of dst.
 func (d *hybridDecoder) readBytes(dst []byte, limit byte) error {
@@ -68,7 +77,9 @@ func (d *hybridDecoder) readBytes(dst []byte, limit byte) error {
 		n := min(d.left, len(dst))
 		if d.packed == nil {
 			highest = max(highest, d.value)
-			repeatByte(dst[:n], byte(d.value))
+			for i, word := 0, uint64(d.value)*everyByte; i < n; i += 8 {
+				binary.LittleEndian.PutUint64(dst[i:i+8], word)
+			}
 		} else {
 			unpackBytes(dst[:n], d.packed, d.width, d.at)
 			if int(limit) < 1<<d.width-1 {
@@ -105,17 +116,6 @@ func (d *hybridDecoder) readInts(dst []int32) error {
 }
 
 const everyByte = 0x0101010101010101
-
-// repeatByte fills dst, and up to 7 bytes past its end.
-func repeatByte(dst []byte, value byte) {
-	const seed = 256
-	for i, word := 0, uint64(value)*everyByte; i < min(seed, len(dst)); i += 8 {
-		binary.LittleEndian.PutUint64(dst[i:i+8], word)
-	}
-	for done := seed; done < len(dst); done *= 2 {
-		copy(dst[done:], dst[:done])
-	}
-}
 
 // unpackBytes decodes packed values from number at on, eight at a time and so past the end of dst.
 func unpackBytes(dst, src []byte, width, at int) {

@@ -104,9 +104,6 @@ func (r *leafReader) finished() bool { return r.left == 0 && (r.pages != nil || 
 func (r *leafReader) decode(rows, maxBytes int) (*entries, error) {
 	budget := r.file.budget
 	e := &entries{reps: buffer{budget: budget}, defs: buffer{budget: budget}, values: newValues(budget, r.leaf.size, rows)}
-	if r.leaf.present > 0 {
-		e.defs.reserve(rows)
-	}
 	entryBytes := 2 + max(4, r.leaf.size, r.leaf.typ.Width())
 	for more := true; more; {
 		if r.left == 0 {
@@ -180,7 +177,11 @@ func (r *leafReader) decodeRepetitions(e *entries, step, rows int) (int, error) 
 // decodeEntries adds the definition levels and the values of n entries.
 func (r *leafReader) decodeEntries(e *entries, n, rows int) error {
 	present := n
-	if r.leaf.present > 0 {
+	// The levels of rows that all have a value are never looked at.
+	if whole := r.leaf.lists == 0 && n == rows; r.leaf.present > 0 && !(whole && r.defs.skipRepeated(r.leaf.present, n)) {
+		if e.count == 0 {
+			e.defs.reserve(rows)
+		}
 		defs := e.defs.extend(n)
 		if err := r.defs.readBytes(defs, r.leaf.present); err != nil {
 			return err

@@ -10,6 +10,9 @@ import (
 	"lakeio/native/internal/offheap"
 )
 
+// usualHeaderBytes holds a page header that has no long statistics.
+const usualHeaderBytes = 128
+
 // pageReader walks the pages of a column chunk. It holds one decompressed page and the dictionary.
 type pageReader struct {
 	file   *File
@@ -21,6 +24,10 @@ type pageReader struct {
 	ordinal    int   // of the next page in the chunk
 	unloaded   int64 // values in the pages from position on; too many once pages have been skipped
 	dictionary dictionary
+
+	// On a disk a page is read with what follows it, which spares the next header a system call.
+	following      span
+	followingBytes [usualHeaderBytes]byte
 
 	// The current data page:
 	page       buffer
@@ -94,10 +101,16 @@ func (r *pageReader) readStored() (pageHeader, buffer, error) {
 	if !r.file.body.contains(at) {
 		return h, buffer{}, corrupt("a page lies outside the file")
 	}
-	stored, err := r.source.read(at)
+	following := span{at.to, at.to}
+	if !r.file.remote() {
+		following.to = max(at.to, min(at.to+usualHeaderBytes, r.chunk.bytes.to, r.file.body.to))
+	}
+	stored, err := r.source.read(span{at.from, following.to})
 	if err != nil {
 		return h, buffer{}, err
 	}
+	copy(r.followingBytes[:], stored.bytes[h.stored:])
+	r.following, stored.bytes = following, stored.bytes[:h.stored]
 	r.position = at.to
 	r.ordinal++
 	r.source.passed(r.position)
@@ -112,24 +125,41 @@ func (r *pageReader) readHeader() (pageHeader, error) {
 	if r.position >= r.chunk.bytes.to {
 		return pageHeader{}, corrupt("its pages end before its rows do")
 	}
+	if r.following.from == r.position {
+		if h, err := r.takeHeader(r.followingBytes[:r.following.size()]); err == nil {
+			return h, nil
+		}
+	}
 	limit := min(r.file.body.to-r.position, maxHeaderBytes)
-	for size := min(limit, r.source.nearby(r.position, 128)); ; size = min(limit, 8*size) {
+	for size := min(limit, r.source.nearby(r.position, usualHeaderBytes)); ; size = min(limit, 8*size) {
 		src, err := r.source.read(span{r.position, r.position + size})
 		if err != nil {
 			return pageHeader{}, err
 		}
-		h, length, err := parseHeader(src.bytes)
-		intact := err == nil && (r.file.ignoreChecksums || r.chunk.sums.match(firstHeaderSum+r.ordinal, src.bytes[:length]))
+		h, err := r.takeHeader(src.bytes)
 		src.release()
 		switch {
-		case errors.Is(err, errShortMetadata) && size < limit:
-		case !intact:
-			return h, corrupt("the page header at byte %d is malformed, or does not match its checksum", r.position)
-		default:
-			r.position += int64(length)
+		case err == nil:
 			return h, nil
+		case !errors.Is(err, errShortMetadata) || size == limit:
+			return h, corrupt("the page header at byte %d is malformed, or does not match its checksum", r.position)
 		}
 	}
+}
+
+var errHeaderSum = errors.New("wrong checksum")
+
+// takeHeader moves past the header that src starts with, if that is whole and intact.
+func (r *pageReader) takeHeader(src []byte) (pageHeader, error) {
+	h, length, err := parseHeader(src)
+	switch {
+	case err != nil:
+		return h, err
+	case !r.file.ignoreChecksums && !r.chunk.sums.match(firstHeaderSum+r.ordinal, src[:length]):
+		return h, errHeaderSum
+	}
+	r.position += int64(length)
+	return h, nil
 }
 
 // expand decompresses a page into r.page, and returns what follows the levels of version 2.
