@@ -127,7 +127,7 @@ void lakeio_free(char *text);
 
 /*
  * Describes the library:
- *   {"version": "0.4.0", "format_version": 1, "handles": 3, "memory_bytes": 1048576}
+ *   {"version": "0.5.0", "format_version": 1, "handles": 3, "memory_bytes": 1048576}
  * "handles" counts open handles, streams and unreleased batches. "memory_bytes" is the off-heap
  * memory in use, including batches that the caller holds.
  * With a token in `call` the reply also has "progress": {"done": 8192, "total": 50000}, the stored

@@ -6,7 +6,7 @@
 
   <groupId>io.lakeio</groupId>
   <artifactId>lakeio-parent</artifactId>
-  <version>0.4.0</version>
+  <version>0.5.0</version>
   <packaging>pom</packaging>
 
   <modules>

@@ -14,7 +14,7 @@ import (
 )
 
 // Release is the version of the library.
-const Release = "0.4.0"
+const Release = "0.5.0"
 
 // FormatVersion is the format that this release writes, and the newest that it reads.
 const FormatVersion = catalog.FormatVersion

@@ -7,7 +7,7 @@
   <parent>
     <groupId>io.lakeio</groupId>
     <artifactId>lakeio-parent</artifactId>
-    <version>0.4.0</version>
+    <version>0.5.0</version>
   </parent>
   <artifactId>lakeio-sync</artifactId>
 

@@ -199,12 +199,11 @@ done:
 	ENTRIES(Y15)       \
 	VPMINUB Y1, Y4, Y4
 
-// COMPLETE says whether every byte had an entry.
+// COMPLETE sets the zero flag if every byte had an entry.
 #define COMPLETE \
 	VPXOR    Y0, Y0, Y0 \
 	VPCMPEQB Y0, Y4, Y4 \
-	VPTEST   Y4, Y4     \
-	SETEQ    complete+48(FP)
+	VPTEST   Y4, Y4
 
 // SPILL stores the nibbles of the 8 words in x, whose marks are the top byte of AX, and moves AX on.
 #define SPILL(x) \
@@ -259,6 +258,7 @@ group:
 	JNZ          group
 
 	COMPLETE
+	SETEQ    complete+48(FP)
 	LEAQ     nibblePacker_spread(DX), SI
 	MOVQ     DI, CX
 	SUBQ     SI, DI
@@ -304,5 +304,6 @@ plain:
 	DECQ         CX
 	JNZ          plain
 	COMPLETE
+	SETEQ    complete+48(FP)
 	VZEROUPPER
 	RET

@@ -100,10 +100,11 @@ func (d deltaDecoder) rest() ([]byte, error) {
 		if size <= 0 || size+d.miniblocks > len(d.src) {
 			return nil, errBadDeltas
 		}
+		var widest byte
 		for _, width := range d.src[size:][:d.miniblocks] {
-			size += 1 + int(width)*(d.perMini/8)
+			size, widest = size+1+int(width)*(d.perMini/8), max(widest, width)
 		}
-		if size > len(d.src) {
+		if size > len(d.src) || widest > 64 {
 			return nil, errBadDeltas
 		}
 		d.src = d.src[size:]

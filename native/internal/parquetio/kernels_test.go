@@ -104,6 +104,11 @@ func TestDeltasOf33Bits(t *testing.T) {
 	require.Equal(t, []int32{0, 1<<31 - 1, -1 << 31}, got)
 }
 
+func TestAnImpossibleWidthIsRefusedBeforeAnyValueIsRead(t *testing.T) {
+	_, err := must(newDeltaDecoder(append([]byte{0x80, 1, 4, 0x81, 1, 2, 0, 0, 0, 0, 65}, make([]byte, 400)...))).rest()
+	require.ErrorIs(t, err, errBadDeltas)
+}
+
 func TestDeltasOfEveryWidthInAnyPortions(t *testing.T) {
 	simdtest.Both(t, func(t *testing.T) {
 		rng, arena := newRand(t), newArena(t)

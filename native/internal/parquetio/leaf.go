@@ -178,7 +178,8 @@ func (r *leafReader) decodeRepetitions(e *entries, step, rows int) (int, error) 
 func (r *leafReader) decodeEntries(e *entries, n, rows int) error {
 	present := n
 	// The levels of rows that all have a value are never looked at.
-	if whole := r.leaf.lists == 0 && n == rows; r.leaf.present > 0 && !(whole && r.defs.skipRepeated(r.leaf.present, n)) {
+	allPresent := r.leaf.present == 0 || r.leaf.lists == 0 && n == rows && r.defs.skipRepeated(r.leaf.present, n)
+	if !allPresent {
 		if e.count == 0 {
 			e.defs.reserve(rows)
 		}

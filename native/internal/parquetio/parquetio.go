@@ -39,7 +39,7 @@ const (
 	magic          = "PAR1"
 	encryptedMagic = "PARE"
 	trailerBytes   = 8 // the footer's length and the magic
-	createdBy      = "lakeio version 0.4.0"
+	createdBy      = "lakeio version 0.5.0"
 
 	// batchBytes bounds a batch that is read and a stripe that is written, where rows are wide.
 	batchBytes = 16 << 20
