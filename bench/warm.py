@@ -6,26 +6,41 @@ from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
+from weakref import WeakSet
 
 import numpy as np
 
 from bench.machine import CORES, machine_memory
 
+_MAPPINGS: WeakSet[mmap.mmap] = WeakSet()
+
+
+def _touch(mapped: mmap.mmap) -> None:
+    """Reads a byte of each page. A virtual machine's host may have put even a mapped one away."""
+    np.frombuffer(mapped, np.uint8)[:: mmap.PAGESIZE].max()
+
 
 def resident(path: Path) -> mmap.mmap:
-    """Maps a file and reads a byte of each page, since a virtual machine's host may have put it away."""
+    """Maps a file with all its pages in memory."""
     with path.open("rb") as file:
         flags = mmap.MAP_SHARED | mmap.MAP_POPULATE
         mapped = mmap.mmap(file.fileno(), 0, flags=flags, prot=mmap.PROT_READ)
-    np.frombuffer(mapped, np.uint8)[:: mmap.PAGESIZE].max()
+    _touch(mapped)
+    _MAPPINGS.add(mapped)
     return mapped
 
 
 def cache_files(paths: Iterable[Path]) -> None:
-    """Reads into the page cache whatever is not there."""
+    """Reads into the page cache whatever is not there.
+
+    It also maps again what the kernel has taken from a loaded input, which would otherwise count
+    as memory that the contender added.
+    """
     for path in paths:
         if path.is_file() and path.stat().st_size:
-            resident(path).close()
+            resident(path)
+    for mapped in _MAPPINGS:
+        _touch(mapped)
 
 
 def forget_files(paths: Iterable[Path]) -> None:
